@@ -1,0 +1,1 @@
+"""Turns NumPy formulas into vector machine code. Knows nothing about networks."""

@@ -1,0 +1,1 @@
+"""Plain data about a model: metrics, importances, explanations and findings."""

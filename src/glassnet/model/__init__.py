@@ -1,0 +1,1 @@
+"""The default recipe, the fitted model and its file."""

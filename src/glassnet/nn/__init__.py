@@ -1,0 +1,1 @@
+"""Layers, losses, optimisers, the Network, its training loop and the gradient check."""
