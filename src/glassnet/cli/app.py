@@ -1,0 +1,96 @@
+"""The `glassnet` command: its list of commands, and how every one of them ends."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+import glassnet
+from glassnet.cli import terminal
+from glassnet.errors import DataWarning, InputError
+
+# In the order of `--help`. A function is a command of that name; a Typer is a named group of commands.
+COMMANDS: list[Callable[..., None] | typer.Typer] = [
+]
+
+USERS_MISTAKE = 2
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        terminal.say(f"glassnet {glassnet.__version__}")
+        raise typer.Exit
+
+
+def _glassnet(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Small neural networks that you can see through, verify and train in a blink.
+
+    Start with:  glassnet train penguins.csv --target species
+    """
+
+
+app = typer.Typer(
+    callback=_glassnet,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in COMMANDS:
+    if isinstance(command, typer.Typer):
+        app.add_typer(command)
+    else:
+        app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit. A user's mistake ends in a message and status 2, never in a traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a cp1252 console cannot show every name
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", DataWarning)
+            warnings.showwarning = _show_warning
+            try:
+                app(arguments, prog_name="glassnet")
+            finally:
+                sys.stdout.flush()
+    except BrokenPipeError:
+        _drop_output()
+        sys.exit(PIPE_CLOSED)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except InputError as error:
+        _fail(str(error))
+    except MemoryError:
+        _fail("There is not enough memory for this job. Try it on fewer rows or columns.")
+    except OSError as error:
+        if error.filename is None:
+            _drop_output()
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    terminal.warn(str(message))
+
+
+def _drop_output() -> None:
+    """Python flushes standard output again as it exits, which must not fail a second time."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _fail(message: str) -> None:
+    terminal.note(f"Error: {message}", style="red")
+    sys.exit(USERS_MISTAKE)

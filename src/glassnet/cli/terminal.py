@@ -1,0 +1,89 @@
+"""What every command prints with: results on standard output, progress and warnings on standard error."""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+
+
+class _Console(Console):
+    """Prints users' text as text: no markup, no emoji codes, and control characters made visible."""
+
+    def __init__(self, *, stderr: bool) -> None:
+        super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+    def render_str(self, text: str, **options: Any) -> Any:
+        return super().render_str(plain(text), **options)
+
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError
+
+
+out = _Console(stderr=False)
+err = _Console(stderr=True)
+
+
+def plain(text: object) -> str:
+    """`text` with the characters that would steer a terminal spelled out, as in `\\x1b`."""
+    return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda m: ascii(m[0])[1:-1], str(text))
+
+
+def say(text: str = "", *, style: str | None = None) -> None:
+    """Print one line of the result. The terminal wraps it, so a file name in it is never split."""
+    out.print(text, style=style, soft_wrap=True)
+
+
+def note(text: str, *, style: str | None = None) -> None:
+    """Print one line on standard error."""
+    err.print(text, style=style, soft_wrap=True)
+
+
+def warn(text: str) -> None:
+    """Print one warning on standard error."""
+    note(f"Warning: {text}", style="yellow")
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    """Print one object as strict JSON: NumPy values become plain ones, and NaN and infinity become null."""
+    sys.stdout.write(json.dumps(_json_ready(result)) + "\n")
+
+
+def _json_ready(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _json_ready(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_json_ready(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else str(value)
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[..., None]]:
+    """Show a bar on standard error, if that is a terminal. Yields `update(fraction_done, detail="")`."""
+    if not err.is_terminal:
+        yield lambda fraction_done, detail="": None
+        return
+
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[detail]}", markup=False),
+    )
+    with Progress(*columns, console=err, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(plain(description), total=None, detail="")
+
+        def update(fraction_done: float | None, detail: str = "") -> None:
+            bar.update(task, total=None if fraction_done is None else 1, completed=fraction_done, detail=plain(detail))
+
+        yield update
