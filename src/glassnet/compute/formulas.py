@@ -1,0 +1,78 @@
+"""A recorded formula, and how it becomes a step: by the product kernel, or by loops of its own."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from glassnet.compute import product
+from glassnet.compute.loops import LoopWriter
+from glassnet.compute.steps import VARIANT, read_operand
+from glassnet.compute.symbols import Symbol, in_order
+from glassnet.compute.vectors import INT, Vectors
+
+
+class Formula:
+    """Named results in terms of named inputs. The input called `over` gives the number of columns."""
+
+    def __init__(self, results: dict[str, Symbol], over: str) -> None:
+        self.results = results
+        self.product = self._as_product()
+        if self.product is None:
+            inputs = [symbol.arguments[0] for symbol in in_order(results.values()) if symbol.operation == "input"]
+            self.operands = list(dict.fromkeys([over, *inputs, *results]))
+
+    def _as_product(self) -> int | None:
+        """If this is `left @ right` or `left @ right + start`, which variant of the product kernel it needs."""
+        name, result = next(iter(self.results.items()))
+        start = "zeros"
+        if result.operation == "add" and getattr(result.arguments[0], "operation", None) == "matmul":
+            result, start = result.arguments[0], result.arguments[1].arguments[0]
+        if result.operation != "matmul":
+            return None
+        left, right = result.arguments
+        variant = product.PLAIN
+        if left.operation == "transpose":
+            left, variant = left.arguments[0], product.LEFT_TRANSPOSED
+        elif right.operation == "transpose":
+            right, variant = right.arguments[0], product.RIGHT_TRANSPOSED
+        self.operands = [left.arguments[0], right.arguments[0], start, name]
+        return variant
+
+
+def switch_over(formulas: Callable[[], Sequence[Formula]]) -> Any:
+    """The body of a kernel that runs the formula whose place in the list is its step's variant."""
+
+    @intrinsic
+    def run(_: Any, step: Any, first: Any, last: Any, zero: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            done = builder.append_basic_block()
+            switch = builder.switch(builder.load(builder.gep(arguments[0], [INT(VARIANT)])), done)
+            for variant, formula in enumerate(formulas()):
+                if formula.product is None:
+                    builder.position_at_end(builder.append_basic_block())
+                    switch.add_case(INT(variant), builder.block)
+                    builder.call(_write_function(builder.module, formula, zero.bitwidth), arguments[:3])
+                    builder.branch(done)
+            builder.position_at_end(done)
+            return INT(1)
+
+        return types.int64(step, first, last, zero), build
+
+    return run
+
+
+def _write_function(module: Any, formula: Formula, bits: int) -> Any:
+    kind = ir.FunctionType(ir.VoidType(), [INT.as_pointer(), INT, INT])
+    function = ir.Function(module, kind, module.get_unique_name("formula"))
+    function.linkage = "internal"
+    function.attributes.add("noinline")  # Many small functions compile much faster than one large one.
+    builder = ir.IRBuilder(function.append_basic_block())
+    step, first, last = function.args
+    matrices = {name: read_operand(builder, step, index) for index, name in enumerate(formula.operands)}
+    width = matrices[formula.operands[0]].columns
+    LoopWriter(Vectors(builder, bits), matrices, width).write(formula.results, first, last)
+    builder.ret_void()
+    return function

@@ -1,0 +1,131 @@
+"""Turns a recorded formula into loops over the rows of a batch and the vectors of a row."""
+
+from collections import ChainMap
+from collections.abc import MutableMapping
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+from llvmlite import ir
+
+from glassnet.compute.functions import APPROXIMATIONS
+from glassnet.compute.random import write_uniform
+from glassnet.compute.symbols import Symbol, in_order
+from glassnet.compute.vectors import INT, INT32, Vectors
+
+_REDUCTIONS = {"row_sum": ("add", 0.0), "row_max": ("maximum", float("-inf"))}
+
+Known = MutableMapping[Symbol, Any]
+
+
+def _is_number(value: Any) -> bool:
+    return not isinstance(value, Symbol) or not (value.rows or value.columns)
+
+
+class LoopWriter:
+    """Writes the code that stores each result in the matrix of the same name.
+
+    Each term is computed in the outermost place that it can be: once for the call, once a row, or once a vector.
+    """
+
+    def __init__(self, vectors: Vectors, matrices: dict[str, Any], width: Any) -> None:
+        self.v, self.builder, self.matrices, self.width = vectors, vectors.builder, matrices, width
+        self.row = self.column = INT(0)
+
+    def write(self, results: dict[str, Symbol], first: Any, last: Any) -> None:
+        v, known = self.v, ChainMap[Symbol, Any]()
+        symbols = in_order(results.values())
+        for symbol in filter(_is_number, symbols):
+            known[symbol] = self._number(symbol, known)
+        outputs = [output for name, result in results.items() for output in self._outputs(name, result)]
+
+        sums = [(matrix, row) for matrix, row, symbol in outputs if symbol.operation == "column_sum"]
+        if sums:
+            with v.loop(INT(0), self.width, v.lanes) as column:
+                self._store(column, [(v.constant(0), matrix, row) for matrix, row in sums])
+
+        with v.loop(first, last) if any(symbol.rows for symbol in symbols) else nullcontext(INT(0)) as self.row:
+            for symbol in symbols:
+                if symbol.operation in _REDUCTIONS:
+                    known[symbol] = self._reduce(symbol, known)
+            with v.loop(INT(0), self.width, v.lanes) as self.column:
+                local = known.new_child()
+                writes = [self._write(matrix, row, symbol, local) for matrix, row, symbol in outputs if symbol.columns]
+                self._store(self.column, writes)
+            for matrix, _, symbol in outputs:
+                if not symbol.columns:
+                    value = self.builder.extract_element(self._vector(symbol, known), INT32(0))
+                    self.builder.store(value, v.pointer(matrix, self.row, INT(0)))
+
+    def _outputs(self, name: str, result: Symbol) -> list[tuple[Any, Any, Symbol]]:
+        """Where each piece of a result goes: its matrix, and its row there unless it follows the batch."""
+        matrix = self.matrices[name]
+        if result.operation == "hstack":
+            return [(self._part(matrix, index), INT(0), part) for index, part in enumerate(result.arguments)]
+        if result.operation == "stack":
+            return [(matrix, INT(index), row) for index, row in enumerate(result.arguments)]
+        return [(matrix, INT(0), result)]
+
+    def _part(self, matrix: Any, index: int) -> Any:
+        start = self.v.pointer(matrix, INT(0), self.builder.mul(self.width, INT(index)))
+        return matrix._replace(address=self.builder.ptrtoint(start, INT), columns=self.width, room=self.width)
+
+    def _write(self, matrix: Any, row: Any, symbol: Symbol, known: Known) -> tuple[Any, Any, Any]:
+        if symbol.operation == "column_sum":
+            total = self.v.apply("add", self.v.load(matrix, row, self.column), self._vector(symbol.arguments[0], known))
+            return total, matrix, row
+        return self._vector(symbol, known), matrix, self.row if symbol.rows else row
+
+    def _store(self, column: Any, writes: list[tuple[Any, Any, Any]]) -> None:
+        if writes:  # The results of one formula are all equally wide, so they have the same room.
+            self.v.store(column, writes, writes[0][1].room)
+
+    def _reduce(self, symbol: Symbol, known: ChainMap[Symbol, Any]) -> Any:
+        v, (operation, neutral) = self.v, _REDUCTIONS[symbol.operation]
+        total = v.variable(v.constant(neutral))
+        with v.loop(INT(0), self.width, v.lanes) as self.column:
+            value = self._vector(symbol.arguments[0], known.new_child())
+            value = v.apply("where", v.lanes_before(self.column, self.width), value, v.constant(neutral))
+            self.builder.store(v.apply(operation, value, self.builder.load(total)), total)
+        return v.across_lanes(partial(v.apply, operation), self.builder.load(total))
+
+    def _number(self, value: Any, known: Known) -> Any:
+        """A term that is the same everywhere, as a float64 scalar."""
+        double = ir.DoubleType()
+        if not isinstance(value, Symbol):
+            return double(float(value))
+        if value in known:
+            return known[value]
+        if value.operation == "input":
+            return self.builder.load(self.v.pointer(self.matrices[value.arguments[0]], INT(0), INT(0), double))
+        if value.operation == "width":
+            return self.builder.sitofp(self.width, double)
+        return self.v.apply(value.operation, *[self._number(argument, known) for argument in value.arguments])
+
+    def _vector(self, value: Any, known: Known) -> Any:
+        if _is_number(value):
+            return self.v.spread(self.builder.fptrunc(self._number(value, known), self.v.element))
+        if value not in known:
+            known[value] = self._compute(value, known)
+        return known[value]
+
+    def _compute(self, symbol: Symbol, known: Known) -> Any:
+        v, operation, arguments = self.v, symbol.operation, symbol.arguments
+        if operation == "input":
+            matrix, row = self.matrices[arguments[0]], self.row if symbol.rows else INT(0)
+            return v.load(matrix, row, self.column) if symbol.columns else v.load_one(matrix, row, INT(0))
+        if operation in ("row", "part", "uniform"):
+            matrix = self.matrices[arguments[0].arguments[0]]
+            if operation == "row":
+                return v.load(matrix, INT(arguments[1]), self.column)
+            if operation == "part":
+                return v.load(self._part(matrix, arguments[1]), self.row, self.column)
+            key = self.builder.load(v.pointer(matrix, self.row, INT(0), INT32))
+            return write_uniform(v, key, self._number(arguments[1], known), self.column)
+        if operation in APPROXIMATIONS:
+            return self._vector(APPROXIMATIONS[operation](arguments[0], v.real), known)
+        if operation == "divide" and _is_number(arguments[1]):  # Multiplying is several times faster.
+            return self._vector(arguments[0] * (1 / arguments[1]), known)
+        if operation == "power" and _is_number(arguments[1]) and arguments[1] == 2:
+            return self._vector(arguments[0] * arguments[0], known)
+        return v.apply(operation, *[self._vector(argument, known) for argument in arguments])

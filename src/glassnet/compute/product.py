@@ -1,0 +1,178 @@
+"""The matrix product, on tiles that stay in registers.
+
+Every entry is summed in the same order whatever the shapes around it, so a row's result does not depend on the
+size of its batch or on the number of threads.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from glassnet.compute.compiling import helper
+from glassnet.compute.memory import CACHE_LINE, Matrix
+from glassnet.compute.processor import TILE_ROWS, VECTOR_BYTES
+from glassnet.compute.steps import MATRIX, VARIANT, operand
+from glassnet.compute.vectors import INT, Vectors
+
+PLAIN, LEFT_TRANSPOSED, RIGHT_TRANSPOSED = 0, 1, 2
+
+_PANEL_DEPTH = 256  # A panel this deep and one tile wide stays in the first-level cache.
+_STREAM_DEPTH = 16  # With few rows nothing is reused, so the right matrix is read nearly in memory order.
+
+
+def multiply(step: Any, first: int, last: int, zero: Any) -> int:
+    """The kernel for `result = start + left @ right`, where `first` and `last` pick rows of the batch."""
+    left, right, start, result = operand(step, 0), operand(step, 1), operand(step, 2), operand(step, 3)
+    size = _size_of(zero)
+    lanes = VECTOR_BYTES // size
+    left = _rows(left, first, last, size)
+    if step[VARIANT] == LEFT_TRANSPOSED:  # The batch's rows are what is summed over.
+        left, right = _transpose(left), _rows(right, first, last, size)
+    else:
+        result = _rows(result, first, last, size)
+    start = Matrix(start.address, result.rows, start.columns, 0, 1, 0)
+    transposed = step[VARIANT] == RIGHT_TRANSPOSED
+
+    rows, columns = result.rows, result.columns
+    streaming = not transposed and rows <= TILE_ROWS and left.columns * columns * size > 1 << 18
+    # Rows that lie a power of two apart evict each other from the cache, so those are worth copying.
+    packed = transposed or (rows > 4 * TILE_ROWS and right.row_step * size % (4 * CACHE_LINE) == 0)
+    depth = _STREAM_DEPTH if streaming else _PANEL_DEPTH
+    buffer = _panel_buffer()
+
+    for k in range(0, left.columns, depth):
+        k_stop = min(k + depth, left.columns)
+        strip = _transpose(_rows(_transpose(left), k, k_stop, size))
+        j = 0
+        while j < columns:
+            vectors = 8 if rows < 3 and not packed and columns - j > 7 * lanes else 2 if columns - j > lanes else 1
+            width = min(vectors * lanes, columns - j)
+            panel = Matrix(buffer, _PANEL_DEPTH, 2 * lanes, 2 * lanes, 1, 0)
+            if transposed:
+                _pack_transposed(_block(right, j, j + width, k, k_stop, size), panel, zero)
+            elif packed:
+                _pack(_block(right, k, k_stop, j, j + width, size), panel, zero)
+            else:
+                panel = _block(right, k, k_stop, j, j + width, size)
+            i = 0
+            while i < rows:
+                height = 1 if vectors == 8 else _tile_height(rows - i)
+                _multiply_tile(height, vectors, strip, panel, start, result, i, j, zero)
+                i += height
+            j += width
+        start = result
+    return 1
+
+
+@helper
+def _tile_height(rows_left: int) -> int:
+    if rows_left >= TILE_ROWS and rows_left != TILE_ROWS + 2:  # Two rows alone would keep the processor waiting.
+        return TILE_ROWS
+    return 4 if rows_left >= 4 else min(rows_left, 2)
+
+
+@helper
+def _transpose(m: Matrix) -> Matrix:
+    return Matrix(m.address, m.columns, m.rows, m.column_step, m.row_step, 0)
+
+
+@helper
+def _rows(m: Matrix, first: int, last: int, size: int) -> Matrix:
+    return Matrix(m.address + first * m.row_step * size, last - first, m.columns, m.row_step, m.column_step, m.room)
+
+
+@helper
+def _block(m: Matrix, top: int, bottom: int, left: int, right: int, size: int) -> Matrix:
+    return Matrix(m.address + (top * m.row_step + left) * size, bottom - top, right - left, m.row_step, 1, 0)
+
+
+@intrinsic
+def _size_of(_: Any, zero: Any) -> Any:
+    return types.int64(zero), lambda *_: INT(zero.bitwidth // 8)
+
+
+@intrinsic
+def _panel_buffer(_: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        buffer = cgutils.alloca_once(builder, ir.IntType(8), size=_PANEL_DEPTH * 2 * VECTOR_BYTES)
+        buffer.align = CACHE_LINE
+        return builder.ptrtoint(buffer, INT)
+
+    return types.int64(), build
+
+
+def _matrices(builder: Any, tuples: Any) -> list[Any]:
+    return [Matrix(*cgutils.unpack_tuple(builder, fields)) for fields in tuples]
+
+
+@intrinsic
+def _pack(_: Any, block: Any, panel: Any, zero: Any) -> Any:
+    """panel = block"""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        v = Vectors(builder, zero.bitwidth)
+        block, panel = _matrices(builder, arguments[:2])
+        second = builder.select(builder.icmp_signed(">", block.columns, INT(v.lanes)), INT(v.lanes), INT(0))
+        with v.loop(INT(0), block.rows) as k:
+            for column in (INT(0), second):
+                v.store(column, [(v.load(block, k, column), panel, k)])
+
+    return types.void(MATRIX, MATRIX, zero), build
+
+
+@intrinsic
+def _pack_transposed(_: Any, block: Any, panel: Any, zero: Any) -> Any:
+    """panel = block.T"""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        v = Vectors(builder, zero.bitwidth)
+        block, panel = _matrices(builder, arguments[:2])
+        last_row = builder.sub(block.rows, INT(1))
+        with v.loop(INT(0), block.rows, v.lanes) as j:
+            rows = [v.call("smin.i64", INT, builder.add(j, INT(lane)), last_row) for lane in range(v.lanes)]
+            with v.loop(INT(0), block.columns, v.lanes) as k:
+                square = v.transpose([v.load(block, row, k) for row in rows])
+                v.store(j, [(vector, panel, builder.add(k, INT(lane))) for lane, vector in enumerate(square)])
+
+    return types.void(MATRIX, MATRIX, zero), build
+
+
+@intrinsic
+def _multiply_tile(
+    _: Any, height: Any, vectors: Any, strip: Any, panel: Any, start: Any, result: Any, i: Any, j: Any, zero: Any
+) -> Any:
+    """Compute the tile of the result whose corner is (i, j), with the code that was written for its shape."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        v = Vectors(builder, zero.bitwidth)
+        matrices = _matrices(builder, arguments[2:6])
+        done = builder.append_basic_block()
+        switch = builder.switch(builder.add(builder.mul(arguments[1], INT(16)), arguments[0]), done)
+        for height, vectors in [(1, 8), *[(height, n) for height in (TILE_ROWS, 4, 2, 1) for n in (2, 1)]]:
+            builder.position_at_end(builder.append_basic_block())
+            switch.add_case(INT(vectors * 16 + height), builder.block)
+            _write_tile(v, height, vectors, matrices, *arguments[6:8])
+            builder.branch(done)
+        builder.position_at_end(done)
+
+    return types.void(types.int64, types.int64, *[MATRIX] * 4, types.int64, types.int64, zero), build
+
+
+def _write_tile(v: Vectors, height: int, vectors: int, matrices: list[Any], i: Any, j: Any) -> None:
+    builder, (strip, panel, start, result) = v.builder, matrices
+    rows = [builder.add(i, INT(row)) for row in range(height)]
+    offsets = [INT(vector * v.lanes) for vector in range(vectors)]
+    columns = [builder.add(j, offset) for offset in offsets]
+    totals = [[v.variable(v.load(start, row, column)) for column in columns] for row in rows]
+    with v.loop(INT(0), strip.columns, unroll=4 if height > 2 else 1) as k:
+        rights = [v.load(panel, k, offset) for offset in offsets]
+        for row, row_totals in zip(rows, totals, strict=True):
+            left = v.load_one(strip, row, k)
+            for right, total in zip(rights, row_totals, strict=True):
+                builder.store(v.multiply_add(left, right, builder.load(total)), total)
+    for index, column in enumerate(columns):
+        writes = [(builder.load(row_totals[index]), result, row) for row, row_totals in zip(rows, totals, strict=True)]
+        v.store(column, writes, result.room if index == vectors - 1 else None)

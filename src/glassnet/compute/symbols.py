@@ -1,0 +1,117 @@
+"""Stand-ins for arrays. Running a NumPy formula on them records the formula, so that it can be compiled."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+_recorded: WeakValueDictionary[tuple[Any, ...], Symbol] = WeakValueDictionary()
+
+
+class Symbol(NDArrayOperatorsMixin):
+    """The result of `operation` on `arguments`. `rows` and `columns` say along which axes it varies.
+
+    An operation is the name of a NumPy ufunc, or `input`, `where`, `erf`, `row_sum`, `row_max`, `width`,
+    `column_sum`, `transpose`, `row` (one row of a parameter), `stack`, `hstack` or `part` (one piece of `np.hsplit`).
+    """
+
+    def __init__(self, operation: str, arguments: tuple[Any, ...], rows: bool, columns: bool) -> None:
+        self.operation, self.arguments, self.rows, self.columns = operation, arguments, rows, columns
+
+    __hash__ = object.__hash__
+
+    def __bool__(self) -> bool:
+        raise TypeError("A compiled formula cannot branch on its values: use np.where.")
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *arguments: Any, **options: Any) -> Symbol:
+        if method != "__call__" or options:
+            return NotImplemented
+        return record(ufunc.__name__, *arguments)
+
+    def __array_function__(self, function: Any, _: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        if function is np.where:
+            return record("where", *arguments)
+        if function is np.clip:
+            return np.minimum(np.maximum(self, arguments[1]), arguments[2])
+        if function in (np.hstack, np.stack):
+            return record(function.__name__, *arguments[0])
+        if function is np.hsplit:
+            return [record("part", self, index, arguments[1]) for index in range(arguments[1])]
+        return NotImplemented
+
+    def __getitem__(self, index: int) -> Symbol:
+        return record("row", self, index)
+
+    @property
+    def T(self) -> Symbol:
+        return record("transpose", self)
+
+    @property
+    def shape(self) -> tuple[None, Any]:
+        """Formulas treat each row alike, so they may ask for the number of columns only."""
+        return None, record("width", self, rows=False, columns=False)
+
+    def sum(self, axis: int, keepdims: bool = False) -> Symbol:
+        if axis == 0:
+            return record("column_sum", self, rows=False)
+        return record("row_sum", self, columns=False)
+
+    def mean(self, axis: int, keepdims: bool = False) -> Any:
+        return self.sum(axis) / self.shape[1]
+
+    def max(self, axis: int, keepdims: bool = False) -> Symbol:
+        return record("row_max", self, columns=False)
+
+
+def record(operation: str, *arguments: Any, rows: bool | None = None, columns: bool | None = None) -> Any:
+    """The symbol for an operation. Asking twice gives the same symbol, so shared terms are computed once."""
+    symbols = [argument for argument in arguments if isinstance(argument, Symbol)]
+    rows = any(symbol.rows for symbol in symbols) if rows is None else rows
+    columns = any(symbol.columns for symbol in symbols) if columns is None else columns
+    key = (operation, rows, columns, *[(id(a),) if isinstance(a, Symbol) else a for a in arguments])
+    return _recorded.setdefault(key, Symbol(operation, arguments, rows, columns))
+
+
+def batch(name: str) -> Any:
+    """A (rows, columns) array."""
+    return record("input", name, rows=True, columns=True)
+
+
+def per_row(name: str) -> Any:
+    """A (rows, 1) array."""
+    return record("input", name, rows=True, columns=False)
+
+
+def parameter(name: str) -> Any:
+    """An array that is the same for every row of the batch."""
+    return record("input", name, rows=False, columns=True)
+
+
+def number(name: str) -> Any:
+    """A single number, read in float64 whenever the formula runs."""
+    return record("input", name, rows=False, columns=False)
+
+
+def in_order(results: Iterable[Any]) -> list[Symbol]:
+    """Every symbol that the results depend on, each after its own arguments."""
+    seen: dict[Symbol, None] = {}
+
+    def visit(value: Any) -> None:
+        if isinstance(value, Symbol) and value not in seen:
+            for argument in value.arguments:
+                visit(argument)
+            seen[value] = None
+
+    for result in results:
+        visit(result)
+    return list(seen)
+
+
+def erf(x: Any) -> Any:
+    """The error function, which NumPy lacks."""
+    return record("erf", x) if isinstance(x, Symbol) else np.vectorize(math.erf, otypes=[x.dtype])(x)

@@ -1,0 +1,46 @@
+"""How many threads to use, and how to run them. Threads last for one call, so forking is safe."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+_LIMITS = ("GLASSNET_NUM_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS")  # joblib sets the last two in its workers.
+
+
+def available_threads() -> int:
+    """The cores that this process may use, or fewer if the environment says so."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limit = next((int(value) for name in _LIMITS if (value := os.environ.get(name, "")).isdigit()), cores)
+    return max(1, min(cores, limit))
+
+
+def run_together(jobs: Sequence[Callable[[], Result]], release: Callable[[], None] = lambda: None) -> list[Result]:
+    """Run each job on a thread of its own, the first on this one, and return their results.
+
+    If one fails or is interrupted, `release` must free the others from waiting for it.
+    """
+    results: dict[int, Result] = {}
+    errors: list[BaseException] = []
+    started: list[threading.Thread] = []
+
+    def run(index: int) -> None:
+        try:
+            if index == 0:
+                for other in range(1, len(jobs)):
+                    thread = threading.Thread(target=run, args=(other,), daemon=True)
+                    thread.start()
+                    started.append(thread)
+            results[index] = jobs[index]()
+        except BaseException as error:
+            errors.append(error)
+            release()
+
+    run(0)
+    for thread in started:
+        thread.join()
+    if errors:
+        raise errors[0]
+    return [results[index] for index in range(len(jobs))]

@@ -1,0 +1,163 @@
+"""Writes vector instructions, as LLVM code, for one precision."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+
+from glassnet.compute.processor import VECTOR_BYTES
+
+INT = ir.IntType(64)
+INT32 = ir.IntType(32)
+
+_ARITHMETIC = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
+_COMPARISONS = {"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=", "equal": "=="}
+_INTRINSICS = {"sqrt": "sqrt", "absolute": "fabs", "rint": "rint", "copysign": "copysign", "power": "pow"}
+
+
+class Vectors:
+    """Loads, stores and arithmetic on vectors as wide as the registers. A matrix is a `Matrix` of LLVM values."""
+
+    def __init__(self, builder: Any, bits: int) -> None:
+        self.builder = builder
+        self.real = np.finfo(f"float{bits}")
+        self.lanes = VECTOR_BYTES * 8 // bits
+        self.element = ir.FloatType() if bits == 32 else ir.DoubleType()
+        self.type = ir.VectorType(self.element, self.lanes)
+        self.whole = ir.VectorType(ir.IntType(bits), self.lanes)
+
+    @contextmanager
+    def loop(self, start: Any, stop: Any, step: int = 1, unroll: int = 1) -> Iterator[Any]:
+        with cgutils.for_range_slice(self.builder, start, stop, INT(step)) as (index, _):
+            yield index
+        # Left to itself LLVM unrolls everything, which takes long to compile and rarely runs faster.
+        module = self.builder.module
+        count = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.count"), INT32(unroll)])
+        hints = ir.MDValue(module, [], name=str(len(module.metadata)))
+        hints.operands = (hints, count)
+        _, last_block = index.incomings[-1]
+        last_block.terminator.set_metadata("llvm.loop", hints)
+
+    def variable(self, start: Any) -> Any:
+        """A place for a running value, which LLVM keeps in a register."""
+        return cgutils.alloca_once_value(self.builder, start)
+
+    def constant(self, value: float) -> Any:
+        return self.type([self.element(float(value))] * self.lanes)
+
+    def shuffle(self, first: Any, second: Any, lanes: Sequence[int]) -> Any:
+        return self.builder.shuffle_vector(first, second, ir.VectorType(INT32, len(lanes))(list(lanes)))
+
+    def spread(self, scalar: Any) -> Any:
+        """A vector with the scalar in every lane."""
+        one = self.builder.insert_element(ir.VectorType(scalar.type, self.lanes)(None), scalar, INT32(0))
+        return self.shuffle(one, one, [0] * self.lanes)
+
+    def lane_numbers(self, first: Any) -> Any:
+        """first, first + 1, first + 2, ..."""
+        count = ir.VectorType(INT32, self.lanes)(list(range(self.lanes)))
+        return self.builder.add(self.spread(self.builder.trunc(first, INT32)), count)
+
+    def lanes_before(self, column: Any, stop: Any) -> Any:
+        """Which lanes of the vector that starts at `column` lie before `stop`."""
+        return self.builder.icmp_signed("<", self.lane_numbers(column), self.spread(self.builder.trunc(stop, INT32)))
+
+    def pointer(self, matrix: Any, row: Any, column: Any, element: Any = None) -> Any:
+        build, element = self.builder, element or self.element
+        if numba.config.BOUNDSCHECK:  # Numba checks its own arrays; these are ours to check.
+            outside = build.or_(
+                build.icmp_unsigned(">=", row, matrix.rows), build.icmp_unsigned(">=", column, matrix.columns)
+            )
+            with build.if_then(outside, likely=False):
+                self.call("trap", ir.VoidType())
+        offset = build.add(build.mul(row, matrix.row_step), build.mul(column, matrix.column_step))
+        return build.gep(build.inttoptr(matrix.address, element.as_pointer()), [offset])
+
+    def _vector_pointer(self, matrix: Any, row: Any, column: Any) -> Any:
+        along_row = matrix._replace(column_step=INT(1))
+        return self.builder.bitcast(self.pointer(along_row, row, column), self.type.as_pointer())
+
+    def load(self, matrix: Any, row: Any, column: Any) -> Any:
+        return self.builder.load(self._vector_pointer(matrix, row, column), align=1)
+
+    def load_one(self, matrix: Any, row: Any, column: Any) -> Any:
+        return self.spread(self.builder.load(self.pointer(matrix, row, column)))
+
+    def store(self, column: Any, writes: Sequence[tuple[Any, Any, Any]], room: Any = None) -> None:
+        """Write each (value, matrix, row) at `column`, leaving alone whatever lies past `room`."""
+        build = self.builder
+        targets = [(value, self._vector_pointer(matrix, row, column)) for value, matrix, row in writes]
+        fits = build.icmp_signed("<=", build.add(column, INT(self.lanes)), room) if room else cgutils.true_bit
+        with build.if_else(fits, likely=True) as (whole, partial):
+            with whole:
+                for value, pointer in targets:
+                    build.store(value, pointer, align=1)
+            with partial:
+                mask = self.lanes_before(column, room or column)
+                for value, pointer in targets:
+                    name = f"masked.store.{self._suffix(self.type)}.p0"
+                    self.call(name, ir.VoidType(), value, pointer, INT32(1), mask)
+
+    def call(self, name: str, result: Any, *arguments: Any) -> Any:
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}"), arguments)
+
+    def _suffix(self, kind: Any) -> str:
+        return f"v{self.lanes}f{self.real.bits}" if isinstance(kind, ir.VectorType) else "f64"
+
+    def multiply_add(self, a: Any, b: Any, total: Any) -> Any:
+        return self.call(f"fmuladd.{self._suffix(self.type)}", self.type, a, b, total)
+
+    def apply(self, operation: str, *values: Any) -> Any:
+        """One element-by-element operation, on vectors or on float64 scalars."""
+        build, first = self.builder, values[0]
+        if operation in _ARITHMETIC:
+            return getattr(build, _ARITHMETIC[operation])(*values, flags=("contract",))
+        if operation in _COMPARISONS:
+            return build.fcmp_ordered(_COMPARISONS[operation], *values)
+        if operation in _INTRINSICS:
+            return self.call(f"{_INTRINSICS[operation]}.{self._suffix(first.type)}", first.type, *values)
+        if operation in ("maximum", "minimum"):  # Written so that NaN in the first argument passes through.
+            return build.select(build.fcmp_ordered("<" if operation == "maximum" else ">", *values), values[1], first)
+        if operation == "where":
+            return build.select(*values)
+        if operation == "negative":
+            return build.fneg(first)
+        if operation in ("two_to_the", "exponent"):
+            return self._exponent_bits(operation, first)
+        raise NotImplementedError(f"No vector instruction is known for {operation}.")
+
+    def _exponent_bits(self, operation: str, value: Any) -> Any:
+        # Added to 2^mantissa, a small whole number lands in the lowest bits, from where a shift can move it.
+        build, mantissa = self.builder, int(self.real.nmant)
+        shift = self.whole([mantissa] * self.lanes)
+        biased = self.constant(2.0**mantissa + self.real.maxexp - 1)
+        if operation == "two_to_the":
+            return build.bitcast(build.shl(build.bitcast(build.fadd(value, biased), self.whole), shift), self.type)
+        field = build.lshr(build.bitcast(value, self.whole), shift)
+        placed = build.or_(field, build.bitcast(self.constant(2.0**mantissa), self.whole))
+        return build.fsub(build.bitcast(placed, self.type), biased)
+
+    def across_lanes(self, combine: Callable[[Any, Any], Any], vector: Any) -> Any:
+        """Combine all the lanes, and leave the result in each."""
+        distance = self.lanes // 2
+        while distance:
+            vector = combine(vector, self.shuffle(vector, vector, [lane ^ distance for lane in range(self.lanes)]))
+            distance //= 2
+        return vector
+
+    def transpose(self, square: Sequence[Any]) -> list[Any]:
+        """Transpose as many vectors as there are lanes, by swapping ever smaller blocks."""
+        rows, lanes, size = list(square), range(self.lanes), self.lanes // 2
+        while size:
+            upper = [self.lanes + lane - size if lane & size else lane for lane in lanes]
+            lower = [self.lanes + lane if lane & size else lane + size for lane in lanes]
+            for top in (row for row in lanes if not row & size):
+                pair = rows[top], rows[top + size]
+                rows[top], rows[top + size] = self.shuffle(*pair, upper), self.shuffle(*pair, lower)
+            size //= 2
+        return rows

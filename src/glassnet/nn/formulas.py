@@ -1,0 +1,62 @@
+"""Records every built-in layer, loss and optimiser, by running its NumPy methods on symbols."""
+
+import inspect
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import glassnet.nn.embedding  # noqa: F401 (defining a layer is what registers it)
+from glassnet.compute import symbols
+from glassnet.compute.formulas import Formula
+from glassnet.compute.random import uniform
+from glassnet.nn.component import built_in, real_settings
+from glassnet.nn.layers import Layer
+from glassnet.nn.losses import Loss
+from glassnet.nn.optimizers import Optimizer
+
+Key = tuple[type | None, str]
+
+
+@cache
+def catalogue() -> dict[Key, tuple[int, Formula]]:
+    """Each formula with its number, by its class and its job."""
+    x, keys = symbols.batch("x"), symbols.per_row("keys")
+    formulas: dict[Key, Formula] = {
+        (None, "copy"): Formula({"y": x}, over="x"),
+        (None, "noise"): Formula({"noise": uniform(keys, symbols.number("stream"))}, over="noise"),
+    }
+    for base, record in [(Layer, _layer), (Loss, _loss), (Optimizer, _optimizer)]:
+        for _, kind in sorted(built_in(base).items()):
+            formulas |= {(kind, job): formula for job, formula in record(_stand_in(kind))}
+    return {key: (number, formula) for number, (key, formula) in enumerate(formulas.items())}
+
+
+def _stand_in(kind: type) -> Any:
+    """An instance whose real-valued settings are symbols."""
+    instance: Any = object.__new__(kind)
+    vars(instance).update({name: symbols.number(f"self.{name}") for name in real_settings(kind)})
+    return instance
+
+
+def _layer(layer: Layer) -> Iterator[tuple[str, Formula]]:
+    x, dy = symbols.batch("x"), symbols.batch("dy")
+    _, *names = inspect.signature(layer.forward).parameters
+    arrays = {name: symbols.batch(name) if name == "noise" else symbols.parameter(name) for name in names}
+    yield "forward", Formula({"y": layer.forward(x, **arrays)}, over="x")
+    yield "backward", Formula({"dx": layer.backward(x, dy, **arrays)}, over="x")
+    for name, gradient in layer.gradients(x, dy, **arrays).items():
+        yield f"gradient of {name}", Formula({"gradient": gradient}, over="gradient")
+
+
+def _loss(loss: Loss) -> Iterator[tuple[str, Formula]]:
+    scores, target, share = symbols.batch("scores"), symbols.batch("target"), symbols.per_row("share")
+    yield "predict", Formula({"predictions": loss.predict(scores)}, over="scores")
+    results = {"losses": loss.forward(scores, target) * share, "dscores": loss.backward(scores, target) * share}
+    yield "judge", Formula(results, over="scores")
+
+
+def _optimizer(optimizer: Optimizer) -> Iterator[tuple[str, Formula]]:
+    vars(optimizer)["rate"] = optimizer.rate * symbols.number("schedule") * symbols.number("rate_factor")
+    memory = {name: symbols.parameter(name) for name in optimizer.memory}
+    updated = optimizer.update(symbols.parameter("w"), symbols.parameter("g"), symbols.number("t"), **memory)
+    yield "update", Formula(dict(zip(["w", *memory], updated, strict=True)), over="w")

@@ -1,0 +1,90 @@
+"""One forward and one backward pass, by the same kernels that train, with everything in between kept."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glassnet.compute.memory import Array
+from glassnet.compute.steps import table
+from glassnet.nn.arrays import NamedArrays
+from glassnet.nn.evaluation import explain_overflow
+from glassnet.nn.examples import Examples
+from glassnet.nn.layers import Arrays
+from glassnet.nn.plan import Plan
+from glassnet.nn.running import run_once
+from glassnet.nn.stack import Stack
+
+_GRADIENT_ROWS = 1024
+
+
+@dataclass(frozen=True)
+class Trace:
+    """`outputs[i]` is layer i's output, and `gradients[i]` the gradient of `loss` with respect to that output."""
+
+    layers: list[str]
+    inputs: Array
+    outputs: list[Array]
+    predictions: Array
+    targets: Array
+    loss: float
+    gradients: list[Array]
+    input_gradient: Array
+    parameter_gradients: Arrays
+
+    def statistics(self) -> dict[str, Any]:
+        """For each layer: the typical size of its outputs and of one row's gradient, and its share of dead units."""
+        return {
+            "activation": [_typical(output) for output in self.outputs],
+            "gradient": [_typical(gradient) * len(gradient) for gradient in self.gradients],
+            "dead": [float(np.mean(~output.any(axis=0))) for output in self.outputs],
+        }
+
+    def __repr__(self) -> str:
+        width = max(map(len, self.layers))
+        lines = [f"Trace of {len(self.inputs)} row(s), loss {self.loss:.6g}; sizes are root mean squares"]
+        for place, (name, output, gradient) in enumerate(zip(self.layers, self.outputs, self.gradients, strict=True)):
+            sizes = f"output {_typical(output):<9.3g} gradient {_typical(gradient):.3g}"
+            lines.append(f"{place:>3}  {name:<{width}}  {output.shape!s:<12} {sizes}")
+        return "\n".join(lines)
+
+
+def _typical(values: Array) -> float:
+    return float(np.sqrt(np.mean(np.square(values, dtype=np.float64))))
+
+
+def read_trace(plan: Plan, inputs: Array, loss: float, gradients: NamedArrays) -> Trace:
+    """Copy out what the plan's last batch left behind."""
+    stack, rows = plan.stack, len(inputs)
+    _, *outputs = [sheet.values[:rows].copy() for sheet in plan.values]
+    input_gradient, *incoming = [sheet.values[:rows].copy() for sheet in plan.slopes]
+    if stack.scales_first:
+        input_gradient = stack.layers[0].backward(inputs, input_gradient, **stack.arrays_of(0))
+    return Trace(
+        [layer.label for layer in stack.layers], inputs, outputs, stack.loss.predict(outputs[-1].copy()),
+        plan.target.values[:rows].copy(), loss, incoming, input_gradient, dict(gradients),
+    )  # fmt: skip
+
+
+def trace(stack: Stack, data: Examples, inputs: Array, dropout: bool = False) -> Trace:
+    """Trace `data.rows` as one batch. `inputs` are all the rows as the caller gave them."""
+    plan, gradients = Plan(stack, len(data.rows), dropout), stack.parameters.filled(0)
+    passes = table(plan.forward() + plan.judge() + plan.backward())
+    loss = float(run_once(plan, data, data.rows, passes, table(plan.gradients(gradients)))[0]) / len(data.rows)
+    if not np.isfinite(loss):
+        raise explain_overflow(stack)
+    return read_trace(plan, inputs[data.rows], loss, gradients)
+
+
+def mean_gradients(stack: Stack, data: Examples) -> Arrays:
+    """The gradient of the mean loss, a batch at a time so that memory does not grow with the rows."""
+    plan, gradients = Plan(stack, min(len(data.rows), _GRADIENT_ROWS)), stack.parameters.filled(0)
+    passes, filling = table(plan.forward() + plan.judge() + plan.backward()), table(plan.gradients(gradients))
+    total = np.zeros(len(gradients.flat))
+    for start in range(0, len(data.rows), plan.rows):
+        rows = data.rows[start : start + plan.rows]
+        if not np.isfinite(run_once(plan, data, rows, passes, filling)[0]):
+            raise explain_overflow(stack)
+        total += gradients.flat * np.float64(len(rows) / len(data.rows))
+    gradients.flat[:] = total
+    return dict(gradients)

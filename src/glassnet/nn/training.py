@@ -1,0 +1,246 @@
+"""A run of training that hands control back whenever it is asked to. `Network.fit` is one of its callers."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet.compute.memory import Array
+from glassnet.compute.steps import table
+from glassnet.compute.team import available_threads
+from glassnet.errors import DivergedError, InputError
+from glassnet.nn.component import is_built_in
+from glassnet.nn.evaluation import Evaluator, explain_overflow
+from glassnet.nn.examples import Examples
+from glassnet.nn.history import History
+from glassnet.nn.layers import Dropout
+from glassnet.nn.loop import Position
+from glassnet.nn.optimizers import Optimizer
+from glassnet.nn.plan import Plan
+from glassnet.nn.running import run_batches
+from glassnet.nn.schedules import Schedule
+from glassnet.nn.stack import Stack
+from glassnet.nn.trace import Trace, read_trace, trace
+from glassnet.nn.updates import Experience, Updates
+
+_SLICE_SECONDS = 0.1
+_WORK_A_FIRST_SLICE = 3 * 10**8  # Multiplications, in the forward pass.
+_WORK_A_THREAD = 4 * 10**5  # For each batch. With less, threads spend more on meeting than they save.
+_ROWS_AN_UPDATE = 6  # Updating a weight costs about as much as passing this many rows through it.
+_RECORDED_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to train. `Network.fit` explains each, and checks them."""
+
+    epochs: int
+    batch_size: int
+    schedule: Schedule | None
+    rate_factors: Mapping[str, float]
+    shuffle: bool
+    remeasure: bool
+    record: bool
+    threads: int | None
+    seed: int
+
+
+class Training:
+    """Made by `Network.training`. Between calls of `advance`, the optimiser and the dropout rate may change."""
+
+    def __init__(
+        self, stack: Stack, evaluator: Evaluator, experience: Experience, inputs: Array,
+        data: Examples, validation: Examples | None, optimizer: Optimizer, options: Options,
+    ) -> None:  # fmt: skip
+        self._stack, self._evaluator, self._experience, self._options = stack, evaluator, experience, options
+        self._inputs, self._data, self._validation = inputs, data, validation
+        self._order = data.rows.copy()
+        self._start = stack.parameters.flat.copy()
+        self._plan = plan = Plan(stack, min(options.batch_size, len(data.rows)), dropout=True)
+        # Nothing before the first layer that learns needs a gradient, nor does that layer's input.
+        first = min((int(name.partition(".")[0]) for name in stack.parameters), default=len(stack.layers))
+        self._passes = table(plan.forward() + plan.judge() + plan.backward(range(first + 1, len(stack.layers))))
+        self._optimizer, self._updates = optimizer, self._plan_updates(optimizer)
+
+        self.history = History()
+        self.batches_per_epoch = -(-len(data.rows) // plan.rows)
+        self.total_batches = options.epochs * self.batches_per_epoch
+        self.batches_done = 0
+        self._epoch_loss = 0.0
+        work = (stack.size + 1000) * (plan.rows + _ROWS_AN_UPDATE)
+        self._slice = 1 + _WORK_A_FIRST_SLICE // work if stack.compiled and is_built_in(optimizer) else 1
+
+    @property
+    def epochs_done(self) -> int:
+        return self.batches_done // self.batches_per_epoch
+
+    @property
+    def optimizer(self) -> Optimizer:
+        return self._optimizer
+
+    @optimizer.setter
+    def optimizer(self, optimizer: Optimizer) -> None:
+        if type(optimizer) is type(self._optimizer) and is_built_in(optimizer):
+            self._updates.retune(optimizer)
+        else:
+            self._updates = self._plan_updates(optimizer)
+        self._optimizer = optimizer
+
+    def set_dropout(self, rate: float) -> None:
+        """Use this rate in every Dropout layer for the rest of the run."""
+        checked = Dropout(rate)
+        for layer, views in zip(self._stack.layers, self._plan.views, strict=True):
+            if type(layer) is Dropout:
+                views["self.rate"].values[0] = checked.rate
+
+    def _plan_updates(self, optimizer: Optimizer) -> Updates:
+        stack, members = self._stack, 1
+        useful = stack.size * (self._plan.rows + _ROWS_AN_UPDATE) // _WORK_A_THREAD
+        if useful > 1 and stack.compiled and is_built_in(optimizer):
+            members = min(useful, self._options.threads or available_threads())
+        return Updates(self._plan, optimizer, self._experience, self._options.rate_factors, members)
+
+    def advance(self, batches: int | None = None) -> None:
+        """Train on this many more batches, or by default for about a tenth of a second or up to a measurement."""
+        if batches is None:
+            self._run_slice(self.total_batches - self.batches_done)
+            return
+        goal = self.batches_done + batches
+        while self.batches_done < goal:
+            self._run_slice(goal - self.batches_done)
+
+    def finish_epoch(self) -> None:
+        self.advance(self.batches_to_epoch_end)
+
+    @property
+    def batches_to_epoch_end(self) -> int:
+        return self.batches_per_epoch - self.batches_done % self.batches_per_epoch
+
+    def advance_within_epoch(self) -> None:
+        """Like `advance()`, but never past the end of this epoch."""
+        self._run_slice(self.batches_to_epoch_end)
+
+    def _run_slice(self, most: int) -> None:
+        measured = self._validation is not None or self._options.record
+        count = min(most, self._slice, self.batches_to_epoch_end if measured else most)
+        losses, began = np.empty(count), time.perf_counter()
+        done = run_batches(
+            self._plan, self._data, self._order, self._passes, self._updates.tables,
+            self._schedule(count), losses, self._position(),
+        )  # fmt: skip
+        if count == self._slice:
+            self._slice = max(1, int(count * min(8, _SLICE_SECONDS / (time.perf_counter() - began + 1e-9))))
+        if done < count:
+            raise self._diverged(self.batches_done + done)
+        self._experience.steps += count
+        self._experience.updates += count
+        self._close_epochs(losses)
+
+    def _position(self) -> Position:
+        row = self.batches_done % self.batches_per_epoch * self._plan.rows
+        experience, options = self._experience, self._options
+        shuffles = int(options.shuffle)
+        return Position(
+            row, experience.steps, experience.updates, options.seed, shuffles, self._plan.rows_at_once, 0, 1
+        )
+
+    def _schedule(self, count: int) -> Array:
+        schedule = self._options.schedule
+        if schedule is None:
+            return np.ones(count)
+        steps = range(self.batches_done, self.batches_done + count)
+        factors = np.array([schedule(min(step / self.total_batches, 1)) for step in steps], np.float64)
+        if factors.shape != (count,) or not 0 <= factors.min() <= factors.max() < np.inf:
+            raise InputError("A schedule must return one finite number that is not negative.")
+        return factors
+
+    def _close_epochs(self, losses: Array) -> None:
+        """Add the batches' summed losses to their epochs, and record each epoch that they complete."""
+        rows, history, options = len(self._order), self.history, self._options
+        for loss in losses.tolist():
+            self._epoch_loss += loss
+            self.batches_done += 1
+            if self.batches_done % self.batches_per_epoch == 0:
+                history.train_loss.append(self._epoch_loss / rows)
+                self._epoch_loss = 0.0
+        if self.batches_done % self.batches_per_epoch:
+            return
+        if self._validation is not None:
+            if options.remeasure:
+                history.train_loss[-1] = self._measure(self._data)
+            history.validation_loss.append(self._measure(self._validation))
+        if options.record and (self.epochs_done - 1) % (1 + options.epochs // 100) == 0:
+            sample = self._data._replace(rows=self._data.rows[:: 1 + rows // _RECORDED_ROWS])
+            self._measure(sample)
+            history.statistics.append(
+                {"epoch": self.epochs_done} | trace(self._stack, sample, self._inputs).statistics()
+            )
+        if self.batches_done >= self.total_batches:
+            self.require_health()
+
+    def _measure(self, data: Examples) -> float:
+        loss = self._evaluator.loss(data, self._options.threads)
+        if not np.isfinite(loss):
+            raise self._diverged(self.batches_done - 1)
+        return loss
+
+    def require_health(self) -> None:
+        """Catch a divergence in the very last update, which no later batch would notice."""
+        if not np.isfinite(self._stack.parameters.flat).all():
+            raise self._diverged(self.batches_done - 1)
+        if self._stack.compiled:
+            self._measure(self._data._replace(rows=self._order[:8]))
+
+    def _diverged(self, batch: int) -> InputError:
+        """Put the starting weights back, and say what went wrong."""
+        self._stack.parameters.flat[:] = self._start
+        for name, start in self._optimizer.memory.items():
+            self._updates.memory[name].flat[:] = start
+        self._experience.updates = 0
+        if not np.isfinite(self._start).all():
+            return explain_overflow(self._stack)
+        message = (
+            f"Training diverged in epoch {batch // self.batches_per_epoch + 1}: the loss is no longer finite. "
+            f"Try a lower rate than {self._optimizer.rate:g}. The weights are back as they were before this run."
+        )
+        for name, values in [("x", self._data.x), ("y", self._data.targets)]:
+            if values.size and max(values.max(), -values.min()) > 1e4:
+                row, column = np.unravel_index(np.abs(values).argmax(), values.shape)
+                message += f" Values as large as {name}[{row}, {column}] = {values[row, column]:.3g} need scaling too."
+        return DivergedError(message)
+
+    def preview(self) -> tuple[Array, Trace]:
+        """The rows of the next batch and its trace, with the dropout masks that it will have. Nothing is learned."""
+        plan, gradients = Plan(self._stack, self._plan.rows, dropout=True), self._stack.parameters.filled(0)
+        at = self._position()
+        for views, current in zip(plan.views, self._plan.views, strict=True):
+            if "self.rate" in views:
+                views["self.rate"].values[:] = current["self.rate"].values
+        passes, losses = table(plan.forward() + plan.judge() + plan.backward()), np.zeros(1)
+        if not run_batches(
+            plan, self._data, self._order, passes, [table(plan.gradients(gradients))], losses, losses, at
+        ):
+            raise explain_overflow(self._stack)
+        rows = self._order[at.row : at.row + plan.rows].copy()
+        return rows, read_trace(plan, self._inputs[rows], float(losses[0]) / len(rows), gradients)
+
+
+class BestEpoch:
+    """Early stopping: remembers the weights of the epoch with the lowest loss."""
+
+    def __init__(self, training: Training, weights: Array) -> None:
+        self._training, self._weights = training, weights
+        self._kept, self._lowest, self.epoch = weights.copy(), np.inf, 0
+
+    def observe(self) -> int:
+        """Look at the latest epoch. Returns how many epochs have passed since the best one."""
+        history = self._training.history
+        losses = history.validation_loss or history.train_loss
+        if len(losses) > self.epoch and losses[-1] < self._lowest:
+            self._kept[:], self._lowest, self.epoch = self._weights, losses[-1], len(losses)
+        return len(losses) - self.epoch
+
+    def restore(self) -> None:
+        self._training.require_health()
+        self._weights[:], self._training.history.best_epoch = self._kept, self.epoch
