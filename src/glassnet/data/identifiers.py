@@ -1,0 +1,123 @@
+"""Telling identifiers from measurements. A network that is given an identifier learns rows by heart."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from glassnet.data.values import Distinct
+
+_IDENTIFIER_WORDS = {"id", "uuid", "guid", "identifier", "identifiant", "key", "pid", "uid", "mrn", "ssn", "email"}
+_NUMBERING_WORDS = {"no", "nr", "num", "number", "code", "name", "ref", "numéro", "numero", "nummer"}
+_ROW_WORDS = {"row", "rownames", "index", "idx", "unnamed", "serial", "obs", "observation", "record", "seq", "sno"}
+_INDIVIDUALS = {
+    *("customer", "cust", "client", "user", "patient", "subject", "participant", "person", "member", "student"),
+    *("employee", "account", "household", "respondent", "player", "speaker", "driver", "donor", "animal"),
+    *("고객", "회원", "환자", "顧客", "会員", "患者", "客户", "用户"),
+}
+_MEASUREMENT = re.compile(
+    r"\b(year|yr|degree|deg|temp\w*|celsius|fahrenheit|kelvin|angle|age|day|week|month|quarter|hour|minute|second"
+    r"|time\w*|date|period|step|dose|level|depth|height|length|width|size|weight|mass|distance|speed|percent|price"
+    r"|count|score|rank|x|t|année|jahr|año|mm|cm|km|kg)s?\b|[°%年]|연도|년|온도|각도|나이|温度|角度"
+)
+
+
+def _words(name: str) -> list[str]:
+    """`PassengerId`, `passenger_id` and `Passenger ID` all give `passenger` and `id`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\x00-ɏ])(?=[A-Za-z])", " ", name).casefold()
+    spaced = re.sub(r"(번호|番号|编号|아이디)$|^#$", " id", spaced)
+    words = re.findall(r"[^\W\d_]+", spaced)
+    if words and words[-1].endswith("id") and words[-1][:-2] in _INDIVIDUALS | _ROW_WORDS:
+        words[-1:] = [words[-1][:-2], "id"]
+    return words
+
+
+def names_individual(name: str) -> bool:
+    """Whether a name is like `customer`, `patient_no` or `id_client`."""
+    words = set(_words(name))
+    return bool(words & _INDIVIDUALS) and words <= _INDIVIDUALS | _IDENTIFIER_WORDS | _NUMBERING_WORDS
+
+
+def _says_id(name: str) -> bool:
+    words = _words(name)
+    return bool(words) and (words[-1] in _IDENTIFIER_WORDS or words[0] == "id")
+
+
+def names_identifier(name: str) -> bool:
+    """Whether a name is like `id`, `order_id` or `customer`."""
+    return _says_id(name) or names_individual(name)
+
+
+def are_whole(numbers: np.ndarray) -> bool:
+    """Whether all are whole numbers. Most measurements fail on their first few."""
+    return all(np.all(np.isfinite(part) & (part == np.rint(part))) for part in (numbers[:100], numbers))
+
+
+def is_unique_text(name: str, distinct: Distinct) -> bool:
+    """Whether nearly every row has its own value, as with names, codes and free text."""
+    filled = distinct.counts.sum()
+    if names_identifier(name):  # if it repeats more than this, its rows must also be kept together
+        return filled >= 4 and len(distinct.values) >= 0.99 * filled
+    return filled >= 12 and len(distinct.values) >= 0.9 * filled
+
+
+def is_row_number(name: str, whole: np.ndarray, *, first: bool, classify: bool, company: bool) -> bool:
+    """Whether a column of whole numbers only numbers the rows. `company`: the table has other inputs."""
+    words = _words(name)
+    by_name = names_identifier(name) or (bool(words) and (words[-1] in _ROW_WORDS or words[-1] in _NUMBERING_WORDS))
+    low, span = whole.min(), np.ptp(whole) + 1
+    if not (by_name or span <= 5 * len(whole)) or len(whole) < 4 or len(np.unique(whole)) < 0.99 * len(whole):
+        return False
+    if by_name and (_says_id(name) or not _MEASUREMENT.search(" ".join(words))):
+        return True
+    if not company or len(whole) < 12 or _MEASUREMENT.search(f"{' '.join(words)} {name}"):
+        return False
+    # The name says nothing. Numbering starts near 1, or at 1001 and the like, and usually leads the table.
+    from_one = 0 <= low <= 10
+    from_round = low % 100 <= 1 and 100 <= low < 1e8 and not 1700 <= low <= 2100
+    return (from_one and (first or classify)) or (from_round and first and classify)
+
+
+def may_repeat(distinct: Distinct) -> bool:
+    """Whether there are enough values to split the rows by."""
+    return len(distinct.values) >= 5
+
+
+def is_repeated(name: str, distinct: Distinct, measurements: Iterable[np.ndarray]) -> bool:
+    """Whether a column names the individuals that rows belong to, and is not just a category with many values."""
+    if names_individual(name) and len(_words(name)) > 1:
+        return True
+    if len(distinct.values) < 20:  # `type_id` with a handful of values is a category
+        return False
+    if names_identifier(name):
+        return True
+    # Whatever its name: serial codes such as C0042, whose rows repeat the same measurements.
+    if not all(re.search(r"\d\d", str(value)) for value in distinct.values[-20:]):
+        return False
+    alike = [_share_between(column, distinct.codes) > 0.8 for column in measurements]
+    return sum(alike) >= max(2, len(alike) / 2)
+
+
+def _share_between(numbers: np.ndarray, codes: np.ndarray) -> float:
+    """How much of a column's variance lies between groups: about 0 by chance, and 1 if it is fixed within each."""
+    known = (np.abs(numbers) < 1e100) & (codes >= 0)
+    numbers, codes = numbers[known], codes[known]
+    sizes = np.bincount(codes)
+    freedom = len(numbers) - np.count_nonzero(sizes)
+    if freedom < 10 or not numbers.var():
+        return 0.0
+    means = np.bincount(codes, numbers) / np.maximum(sizes, 1)
+    return float(1 - np.sum((numbers - means[codes]) ** 2) / freedom / numbers.var())
+
+
+def as_groups(codes: np.ndarray) -> np.ndarray:
+    """Group numbers from a column's codes. A row with no identifier is a group of its own."""
+    return np.where(codes >= 0, codes, codes.max(initial=0) + np.cumsum(codes < 0))
+
+
+def lies_within(codes: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether all the rows of each value are in one group."""
+    known = codes >= 0
+    group_of = np.zeros(codes.max() + 1, dtype=groups.dtype)
+    group_of[codes[known]] = groups[known]
+    return bool(np.all(group_of[codes[known]] == groups[known]))

@@ -1,0 +1,172 @@
+"""Deciding what each column is: a number, a category, a date, or something to leave out."""
+
+import datetime
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from glassnet.data import identifiers
+from glassnet.data.cells import Conventions, type_column
+from glassnet.data.columns import Table, to_numbers, to_seconds
+from glassnet.data.names import quoted
+from glassnet.data.values import Distinct, factorize, spell
+from glassnet.errors import InputError
+
+Kind = Literal["number", "category", "date", "ignored"]
+
+MOST_COLUMNS = 20_000
+
+
+@dataclass
+class Roles:
+    """What each column of a table is used as."""
+
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    """Every input column, in the table's order."""
+    reasons: dict[str, str] = field(default_factory=dict)
+    """Why each ignored column is left out."""
+    identifiers: list[str] = field(default_factory=list)
+    """The ignored columns that were taken for identifiers."""
+    group: str | None = None
+    """A repeated identifier that was found: its rows must stay together."""
+    notes: list[str] = field(default_factory=list)
+
+    def leave_out(self, name: str, reason: str, *, identifier: bool = False) -> None:
+        self.kinds[name], self.reasons[name] = "ignored", reason
+        if identifier:
+            self.identifiers.append(name)
+
+
+def choose_roles(
+    table: Table,
+    *,
+    classify: bool,
+    ignore: dict[str, str] | None = None,
+    categories: Collection[str] = (),
+    keep: Collection[str] = (),
+    groups: np.ndarray | None = None,
+    conventions: Conventions | None = None,
+) -> Roles:
+    """Look at every column. `ignore` maps names to reasons; columns in `keep` or `categories` are never left out."""
+    _check_shape(table)
+    roles, ignore = Roles(), ignore or {}
+    repeated: dict[str, Distinct] = {}
+    for place, (name, declared) in enumerate(zip(table.names, table.declares_categories(), strict=True)):
+        if name in ignore:
+            roles.leave_out(name, ignore[name])
+            continue
+        cells = table.cells(place)
+        kind = "category" if declared or name in categories else _kind_of(cells, table, place, roles, conventions)
+        roles.kinds[name] = kind
+        if name in keep or name in categories:
+            continue
+        if kind == "category":
+            distinct = Distinct.of(cells)
+            _note_spellings(name, distinct, roles)
+            filled, varies = int(distinct.counts.sum()), len(distinct.values) > 1
+        else:
+            numbers = (to_numbers if kind == "number" else to_seconds)(cells, name, conventions)
+            present = numbers[~np.isnan(numbers)]
+            filled = len(present)
+            varies = filled > 0 and (present.min() < present.max() or np.isinf(present[0]))
+
+        if not filled:
+            roles.leave_out(name, "every cell is empty")
+        elif not varies and filled == len(table):
+            roles.leave_out(name, "every row has the same value")
+        elif kind == "category":
+            if identifiers.is_unique_text(name, distinct):
+                roles.leave_out(name, "nearly every row has its own value, like an identifier", identifier=True)
+            elif table.named and identifiers.may_repeat(distinct):
+                repeated[name] = distinct
+        elif kind == "number" and table.named and identifiers.are_whole(present):
+            company = len(table.names) - len(ignore) > 1
+            if identifiers.is_row_number(name, present, first=place == 0, classify=classify, company=company):
+                roles.leave_out(name, "it is a row number or an identifier", identifier=True)
+            elif identifiers.names_identifier(name) and identifiers.may_repeat(distinct := Distinct.of(numbers)):
+                repeated[name] = distinct
+
+    if repeated:
+        _leave_out_repeated(table, roles, repeated, groups, conventions)
+    if all(kind == "ignored" for kind in roles.kinds.values()):
+        why = "; ".join(f'"{name}": {reason}' for name, reason in list(roles.reasons.items())[:5])
+        raise InputError(f"No column is left to learn from ({why}). To use one anyway, name it in `keep`.")
+    return roles
+
+
+def _check_shape(table: Table) -> None:
+    if not table.names:
+        raise InputError(
+            f"There is no input column: found 0 feature(s) (shape=({len(table)}, 0)) while a minimum of 1 is required."
+        )
+    if len(table.names) > MOST_COLUMNS:
+        raise InputError(f"The table has {len(table.names):,} columns, and the limit is {MOST_COLUMNS:,}.")
+    if len(set(table.names)) < len(table.names):
+        twice = sorted({name for name in table.names if table.names.count(name) > 1})
+        raise InputError(f"Several columns are named {quoted(twice)}. Give each column its own name.")
+
+
+def _kind_of(cells: np.ndarray, table: Table, place: int, roles: Roles, conventions: Conventions | None) -> Kind:
+    if cells.dtype.kind in "fium":
+        return "number"
+    if cells.dtype.kind in "bM":
+        return "category" if cells.dtype == bool else "date"
+    values, codes = factorize(cells)
+    if all(isinstance(value, bool | np.bool_) for value in values):
+        return "category"
+    if all(isinstance(value, datetime.date | np.datetime64) for value in values):
+        return "date"
+    if all(isinstance(v, datetime.timedelta) or (hasattr(v, "__float__") and not isinstance(v, str)) for v in values):
+        return "number"
+    if conventions is not None:  # the table came from a file, whose reader has typed its text already
+        return "category"
+
+    name = table.names[place]
+    typed = type_column(pl.Series(name, [*map(spell, values), None], dtype=pl.String).gather(codes))
+    unread = typed.null_count() - int(np.sum(codes < 0))
+    if typed.dtype.is_integer() and not unread and table.named and all(_is_code(value) for value in values):
+        return "category"  # the caller chose to hold these codes as text
+    if not (typed.dtype.is_numeric() or typed.dtype.is_temporal()):
+        return "category"
+    if unread:
+        roles.notes.append(f'Column "{name}" has {unread:,} cells with a mark for "missing" in place of a value.')
+    return "number" if typed.dtype.is_numeric() else "date"
+
+
+def _is_code(value: object) -> bool:
+    return isinstance(value, str) and re.fullmatch(r"\s*\d+\s*", value) is not None
+
+
+def _note_spellings(name: str, distinct: Distinct, roles: Roles) -> None:
+    if merged := distinct.merged_spellings():
+        others = f", and likewise for {len(merged) - 1:,} more" if len(merged) > 1 else ""
+        roles.notes.append(f'In column "{name}", {quoted(merged[0])} count as one value{others}.')
+
+
+def _leave_out_repeated(
+    table: Table,
+    roles: Roles,
+    candidates: dict[str, Distinct],
+    groups: np.ndarray | None,
+    conventions: Conventions | None,
+) -> None:
+    """Find the identifiers among columns with many repeated values, and choose the one to group rows by."""
+    places = [place for place, name in enumerate(table.names) if roles.kinds[name] == "number"][:30]
+    found = {}
+    for name, distinct in candidates.items():
+        measurements = (to_numbers(table.cells(place), table.names[place], conventions) for place in places)
+        if identifiers.is_repeated(name, distinct, measurements):
+            found[name] = distinct
+    # People before things, then the coarsest: a customer's rows include those of each of their orders.
+    for name in sorted(found, key=lambda name: (not identifiers.names_individual(name), len(found[name].values))):
+        if groups is None:
+            roles.group, groups = name, identifiers.as_groups(found[name].codes)
+            roles.leave_out(name, "it is an identifier that repeats, so its rows stay together", identifier=True)
+        elif identifiers.lies_within(found[name].codes, groups):
+            roles.leave_out(name, "it is an identifier within the groups of rows", identifier=True)
+        else:
+            roles.kinds[name] = "category"

@@ -1,0 +1,134 @@
+"""The job of `glassnet train`: fit a model, and score it on rows that had no part in training it.
+
+The members' own held-out rows cannot give that score, since they chose the epochs and the temperature. So the whole
+of training, column handling included, is first run without some rows, and those are scored.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glassnet.insight.metrics import measure, measure_guessing
+from glassnet.model.fitted import Model, Score
+from glassnet.model.fitting import fit_model
+from glassnet.model.parallel import Progress
+from glassnet.model.problem import Problem
+from glassnet.model.recipe import Settings
+from glassnet.model.splits import FOLDS, Split
+
+FEW_ROWS = 500
+"""Below this, a fifth of the rows gives too noisy a score, so every row is held out in turn."""
+MANY_ROWS = 100_000
+"""From here, a twentieth is plenty to score, and too little to be worth a second fit."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A model that was fitted without some rows of the problem, and its outputs for those rows."""
+
+    model: Model
+    split: Split
+    outputs: np.ndarray
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The model to keep, with its `score`, and the trials that gave the score."""
+
+    model: Model
+    problem: Problem
+    trials: list[Trial]
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """The scored rows of the problem. `problem.source_rows` turns them into rows of the caller's table."""
+        return np.concatenate([trial.split.held_out for trial in self.trials])
+
+    @property
+    def outputs(self) -> np.ndarray:
+        """For each of `held_out`, the outputs of a model that never saw it."""
+        return np.concatenate([trial.outputs for trial in self.trials])
+
+
+def scoring_splits(problem: Problem, seed: int = 0) -> list[Split]:
+    """The splits that score a problem. There are none if all its rows are one group."""
+    if len(problem) < FEW_ROWS and problem.times is None:
+        return problem.splitter.cross_validation(FOLDS, seed)
+    split = problem.splitter.hold_out(0.05 if len(problem) >= MANY_ROWS else 0.2, seed)
+    return [split] if len(split.train) and len(split.held_out) else []
+
+
+def run_trial(
+    problem: Problem,
+    split: Split,
+    settings: Settings | None = None,
+    *,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Trial:
+    """Fit on one side of a split, and predict the other."""
+    model = fit_model(problem.subset(split.train), settings, seed=seed, n_jobs=n_jobs, progress=progress)
+    return Trial(model, split, model.outputs(problem.table.take(split.held_out), Counter()))
+
+
+def train_and_score(
+    problem: Problem,
+    settings: Settings | None = None,
+    *,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Trained:
+    """Score the settings on held-out rows, then fit them to all the rows. `progress` gets the fraction done."""
+    splits = scoring_splits(problem, seed)
+    refit = not splits or problem.times is not None or len(problem) < MANY_ROWS or not _nearly_all(problem, splits[0])
+    fits = len(splits) + refit
+
+    def stage(done: int) -> Progress | None:
+        return None if progress is None else lambda fraction: progress((done + fraction) / fits)
+
+    trials = [
+        run_trial(problem, split, settings, seed=seed, n_jobs=n_jobs, progress=stage(done))
+        for done, split in enumerate(splits)
+    ]
+    if refit:
+        model = fit_model(problem, settings, seed=seed, n_jobs=n_jobs, progress=stage(len(splits)))
+    else:
+        model = replace(trials[0].model, out_of_fold=None)
+        model.fingerprint = model.fingerprint_of(problem.table, problem.truth)
+    trained = Trained(model, problem, trials)
+    if trials:
+        truth = problem.truth[trained.held_out]
+        guesser = trials[0].model if len(trials) == 1 else model
+        model.score = Score(
+            metrics=measure(model.target, truth, trained.outputs),
+            guessing=measure_guessing(model.target, truth, guesser.target.guess),
+            rows=len(truth),
+            split=describe_split(problem, splits),
+        )
+    return trained
+
+
+def describe_split(problem: Problem, splits: list[Split]) -> str:
+    """Which rows were held out, in words that follow "Scored on"."""
+    rows = sum(len(split.held_out) for split in splits)
+    if problem.times is not None:
+        words = f"the latest {rows:,} rows" + (f' by "{problem.time_name}"' if problem.time_name else "")
+    elif len(splits) > 1:
+        words = f"all {rows:,} rows, each held out once in {len(splits)}-fold cross-validation"
+    else:
+        words = f"{rows:,} rows held out at random"
+    if problem.groups is not None:
+        group = f'"{problem.group_name}"' if problem.group_name else "group"
+        return f"{words}, with the rows of each {group} kept together"
+    return words + ", stratified by class" * (problem.classify and problem.times is None)
+
+
+def _nearly_all(problem: Problem, split: Split) -> bool:
+    """Whether the training side has nearly all the rows, and every class."""
+    every_class = (
+        not problem.classify or np.bincount(problem.truth[split.train], minlength=problem.target.outputs).all()
+    )
+    return bool(every_class) and len(split.train) >= 0.9 * len(problem)
