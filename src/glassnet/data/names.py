@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from glassnet.errors import InputError
 
@@ -56,13 +56,17 @@ def find_column(name: str | int, names: Sequence[str], where: str = "the table",
         if 1 <= int(text) <= len(names):
             return names[int(text) - 1]
         raise InputError(f"There is no column {text} in {where}: its columns are numbered 1 to {len(names)}.")
+    raise missing_column(text, names, where)
 
-    by_key = {name_key(other): other for other in names}
-    if nearest := difflib.get_close_matches(name_key(text), by_key, n=1):
+
+def missing_column(name: str, names: Sequence[str], where: str, taken: Collection[str] = ()) -> InputError:
+    """The error for a column that is not among `names`. It suggests the nearest one that is not `taken`."""
+    by_key = {name_key(other): other for other in names if other not in taken}
+    if nearest := difflib.get_close_matches(name_key(name), by_key, n=1):
         hint = f'Did you mean "{by_key[nearest[0]]}"?'
     else:
         hint = f"Its columns are {quoted(names, _NAMES_LISTED)}."
-    raise InputError(f'Column "{text}" is missing from {where}. {hint}')
+    return InputError(f'Column "{name}" is missing from {where}. {hint}')
 
 
 def quoted(texts: Sequence[str], most: int = 5) -> str:

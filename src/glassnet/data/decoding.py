@@ -1,0 +1,89 @@
+"""A text file's bytes, unpacked and turned into UTF-8, piece by piece."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+
+from glassnet.data import limits
+from glassnet.data.cellfile import Bytes
+from glassnet.errors import InputError
+
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be"]
+_NARROW = ["cp949", "cp932", "gb18030", "cp1252", "cp1251"]
+_LINE_BYTES = 2**18
+
+
+class Decoder:
+    """ASCII is the same in every narrow encoding, so the choice of one waits for the first byte that is not."""
+
+    def __init__(self, source: Bytes, encoding: str | None, likely: str | None) -> None:
+        try:
+            "".encode(encoding or "utf-8")
+        except LookupError:
+            raise InputError(f'There is no encoding "{encoding}". Try utf-8, utf-16, cp1252 or cp949.') from None
+        self.source, self.encoding, self._likely = source, encoding, likely
+        self.fraction_read = 0.0
+
+    def pieces(self, size: int) -> Iterator[bytes]:
+        decoder = None
+        try:
+            for piece in self._unpacked(size):
+                if self.encoding is None and (not piece.isascii() or _is_wide(piece)):
+                    self.encoding = self._detect(piece)
+                if self.encoding is not None:
+                    decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+                    piece = decoder.decode(piece).encode().removeprefix(codecs.BOM_UTF8)
+                yield piece.replace(b"\0", b"") if b"\0" in piece else piece
+            if decoder:
+                decoder.decode(b"", final=True)
+        except UnicodeError as error:
+            raise InputError(
+                f"{self.source.name} is not all {self.encoding} text. "
+                "Give its encoding with --encoding, or save it as UTF-8."
+            ) from error
+
+    def _unpacked(self, size: int) -> Iterator[bytes]:
+        name, packed_size = self.source.name, self.source.size
+        with self.source.open() as file:
+            packed = file.read(2) == b"\x1f\x8b"
+            if packed and packed_size > 4:
+                file.seek(-4, io.SEEK_END)
+                stated = int.from_bytes(file.read(4), "little")
+                if stated <= 1100 * packed_size:  # gzip can do no better: more means that the end is cut off
+                    limits.check_expansion(packed_size, stated, name)
+            file.seek(0)
+            stream = gzip.GzipFile(fileobj=file) if packed else file
+            try:
+                while piece := stream.read(size):
+                    limits.check_expansion(file.tell(), stream.tell(), name)
+                    self.fraction_read = file.tell() / max(1, packed_size)
+                    yield piece + stream.readline(_LINE_BYTES)
+            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+                raise InputError(f"{name} is a damaged or unfinished gzip file: {error}.") from error
+
+    def _detect(self, piece: bytes) -> str:
+        if _is_wide(piece):
+            sample, shortlist = piece[: min(len(piece), 4096) // 2 * 2], _WIDE
+        else:
+            lines = piece.splitlines()
+            sample = b"\n".join([lines[0], *[line for line in lines[1:-1] or lines if not line.isascii()][:200]])
+            sample = lines[-1] if sample.isascii() else sample
+            if piece.startswith(codecs.BOM_UTF8) or sample.decode(errors="ignore").encode() == sample:
+                return "utf-8"  # which needs no conversion, and which other text is hardly ever by chance
+            shortlist = _NARROW
+
+        from charset_normalizer import from_bytes
+
+        matches = from_bytes(sample, cp_isolation=shortlist, threshold=1.0, preemptive_behaviour=False)
+        names = [match.encoding.replace("_", "-") for match in matches]
+        if not names:
+            raise InputError(f"{self.source.name} is not text in a common encoding. If it is a table, give --encoding.")
+        # One new row says little about its encoding: the training file's is a better guide.
+        return self._likely if self._likely in names else names[0]  # type: ignore[return-value]
+
+
+def _is_wide(piece: bytes) -> bool:
+    start = piece[:4096]
+    return start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or 4 * start.count(b"\0") > len(start)

@@ -1,0 +1,91 @@
+"""Numbers as people write them: `1,234.5`, `1 234,5`, `($12)`, `45%`, `3.2 kg`."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|KRW)"
+# A lone letter straight after the digits is a code (`3A`) or a multiplier (`10k`), not a unit.
+_UNIT = r" ?(?:%|\p{Sc}|°[CF]?|[a-z]{2,3}[23]?|[\p{Hangul}\p{Han}]{1,2})| \p{L}{1,10}[23]?(?:/\p{L}{1,5}[23]?)?"
+_NUMBER = (
+    rf"^(?P<before>\(?[+-]? ?)(?P<currency>{_CURRENCY})? ?(?P<sign>[(+-]?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][+-]?[0-9]+)?)"
+    rf"(?P<inner>[)-]?)(?P<unit>{_UNIT})?(?P<after>[)-]?)$"
+)
+PADDED = r"^0[0-9]+$"
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A text column read both ways. A cell that cannot be read one way is null there."""
+
+    with_point: pl.Series
+    with_comma: pl.Series
+    units: list[str]
+    """The different units and currencies that stand beside the digits; "" where a number has none."""
+
+    @property
+    def decimal(self) -> str | None:
+        """The decimal mark that the cells themselves show, if they do."""
+        points = (self.with_point.is_not_null() & self.with_comma.is_null()).sum()
+        commas = (self.with_comma.is_not_null() & self.with_point.is_null()).sum()
+        return None if points == commas == 0 else "." if points >= commas else ","
+
+    @property
+    def two_ways(self) -> pl.Series:
+        """True where the decimal mark changes a cell's value, as in `1,037`."""
+        return (self.with_point != self.with_comma).fill_null(False)
+
+    def values(self, decimal: str | None) -> pl.Series:
+        first, second = (self.with_comma, self.with_point) if decimal == "," else (self.with_point, self.with_comma)
+        return first.fill_null(second) if first.has_nulls() else first
+
+
+def parse_numbers(text: pl.Series) -> Numbers:
+    """Read trimmed cells as Float64, once with a decimal point and once with a decimal comma."""
+    spelled = pl.col("text").str.normalize("NFKC").str.replace_many(["\u2212", "\u2013", "\u2019"], ["-", "-", "'"])
+    signs = pl.concat_str("before", "sign", "inner", "after").str.replace_all(" ", "", literal=True)
+    sign = pl.when(signs.is_in(["", "+"])).then(1.0).when(signs.is_in(["-", "()"])).then(-1.0)
+    unit = pl.concat_str("currency", "unit", ignore_nulls=True).str.strip_chars()
+    infinite = pl.col("text").cast(pl.Float64, strict=False)
+    infinite = pl.when(infinite.is_infinite()).then(infinite)
+
+    def read(decimal: str, thousands: str) -> pl.Expr:
+        whole = rf"[0-9]*|[1-9][0-9]{{0,2}}(?:[{thousands} '][0-9]{{3}})+|[1-9][0-9]?(?:[{thousands}][0-9]{{2}})+[{thousands}][0-9]{{3}}"  # noqa: E501
+        digits = pl.col("digits")
+        fits = digits.str.contains(rf"^(?:{whole})(?:[{decimal}][0-9]*)?(?:[eE].*)?$")
+        bare = digits.str.replace_many([thousands, " ", "'", decimal], ["", "", "", "."])
+        # Moving the exponent, unlike dividing by 100, gives the very number that `0.123` does.
+        bare = pl.when(unit == "%").then(bare + "e-2").otherwise(bare)
+        return pl.when(fits).then(sign * bare.cast(pl.Float64, strict=False)).otherwise(infinite)
+
+    parts = (
+        text.rename("text")
+        .to_frame()
+        .with_columns(parts=spelled.str.extract_groups(_NUMBER))
+        .unnest("parts")
+        .select(point=read(".", ","), comma=read(",", "."), unit=pl.when(pl.col("digits").is_not_null()).then(unit))
+    )
+    units = sorted(parts["unit"].unique().drop_nulls())
+    return Numbers(parts["point"].rename(text.name), parts["comma"].rename(text.name), units)
+
+
+def plain_numbers(text: pl.Series) -> pl.Series | None:
+    """The column as Int64 or Float64 if every cell is a number as a program writes it, else None."""
+    for dtype in (pl.Int64, pl.Float64):
+        if text.head(8).cast(dtype, strict=False).null_count() == text.head(8).null_count():
+            values = text.cast(dtype, strict=False)
+            if values.null_count() == text.null_count():
+                return None if dtype == pl.Float64 and values.is_nan().any() else values
+    return None
+
+
+def shows_decimal_point(text: pl.Series) -> bool:
+    """Whether a column of plain numbers has a point that cannot be a thousands mark, as that of `1.037` could."""
+    telling = r"\.(?:[0-9]{0,2}|[0-9]{4,})$|\..*[eE]|^[+-]?(?:0?|[0-9]{4,})\."
+    return bool(text.head(64).str.contains(telling).any() or text.str.contains(telling).any())
+
+
+def are_codes(text: pl.Series) -> bool:
+    """Whether whole numbers would lose something as numbers: the zeros of `007`, or digits past the 18th."""
+    return bool(text.str.contains(rf"{PADDED}|^[0-9]{{19,}}$").any() and not text.str.contains("[0-9][.,]").any())
