@@ -2,6 +2,9 @@ from .data.reading import read_table as read_table
 from .errors import DataWarning as DataWarning
 from .errors import DivergedError as DivergedError
 from .errors import InputError as InputError
+from .estimators.loading import load as load
+from .estimators.tables import Classifier as Classifier
+from .estimators.tables import Regressor as Regressor
 from .nn.activations import GELU as GELU
 from .nn.activations import Activation as Activation
 from .nn.activations import LeakyReLU as LeakyReLU

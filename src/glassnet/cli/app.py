@@ -11,10 +11,14 @@ import typer
 
 import glassnet
 from glassnet.cli import terminal
+from glassnet.cli.demo import demo
+from glassnet.cli.train import train
 from glassnet.errors import DataWarning, InputError
 
 # In the order of `--help`. A function is a command of that name; a Typer is a named group of commands.
 COMMANDS: list[Callable[..., None] | typer.Typer] = [
+    train,
+    demo,
 ]
 
 USERS_MISTAKE = 2

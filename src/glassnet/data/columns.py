@@ -161,17 +161,23 @@ def to_numbers(cells: np.ndarray, name: str, conventions: Conventions | None = N
         return cells.astype(np.float64)
     values, codes = factorize(cells)
     numbers = np.full(len(values) + 1, np.nan)
-    text = {}
+    text: list[str | None] = [None] * len(numbers)
     for place, value in enumerate(values):
         if isinstance(value, datetime.timedelta):
             numbers[place] = value.total_seconds()
         elif hasattr(value, "__float__") and not isinstance(value, str):
             numbers[place] = float(value)
         else:
-            text[place] = spell(value)
-    if text:
-        numbers[list(text)] = read_numbers(pl.Series(name, list(text.values())), conventions).to_numpy()
-    return numbers[codes]
+            text[place] = str(value)
+    if not any(text):
+        return numbers[codes]
+    read = read_numbers(text_column(name, text, codes), conventions).to_numpy()
+    return np.where(np.isnan(read), numbers[codes], read)
+
+
+def text_column(name: str, texts: Sequence[str | None], codes: np.ndarray) -> pl.Series:
+    """The column whose cells are `texts[codes]`."""
+    return pl.Series(name, texts, dtype=pl.String).gather(codes % len(texts))
 
 
 def to_seconds(cells: np.ndarray, name: str, conventions: Conventions | None = None) -> np.ndarray:
@@ -179,7 +185,7 @@ def to_seconds(cells: np.ndarray, name: str, conventions: Conventions | None = N
     if cells.dtype.kind != "M":
         values, codes = factorize(cells)
         moments = np.full(len(values) + 1, np.datetime64("NaT", "us"))
-        text = {}
+        text: list[str | None] = [None] * len(moments)
         for place, value in enumerate(values):
             if isinstance(value, datetime.datetime) and value.tzinfo is not None:
                 moments[place] = value.astimezone(datetime.UTC).replace(tzinfo=None)
@@ -187,7 +193,8 @@ def to_seconds(cells: np.ndarray, name: str, conventions: Conventions | None = N
                 moments[place] = value
             else:
                 text[place] = spell(value)
-        if text:
-            moments[list(text)] = read_dates(pl.Series(name, list(text.values())), conventions).to_numpy()
         cells = moments[codes]
+        if any(text):
+            read = read_dates(text_column(name, text, codes), conventions).to_numpy()
+            cells = np.where(np.isnat(read), cells, read)
     return (cells.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")

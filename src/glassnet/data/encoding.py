@@ -11,8 +11,8 @@ import numpy as np
 from glassnet.data.cells import Conventions
 from glassnet.data.columns import Table, as_table, to_numbers, to_seconds
 from glassnet.data.features import CategoryColumn, Column, DateColumn, NumberColumn, cycle_angle, scale_numbers
-from glassnet.data.names import find_column, match_column
-from glassnet.data.roles import Kind, Roles
+from glassnet.data.names import match_column, missing_column
+from glassnet.data.roles import Roles
 from glassnet.data.values import MISSING, UNKNOWN
 from glassnet.errors import DataWarning, InputError
 
@@ -120,8 +120,7 @@ class Encoding:
         for name in self.columns:
             match = name if name in place_of else match_column(name, others)
             if match is None:
-                match = find_column(name, others or [n for n in place_of if not match_column(name, [n])], where,
-                                    by_position=False)  # fmt: skip
+                raise missing_column(name, table.names, where, taken=set(place_of) - set(others))
             if len(place_of) < len(table.names) and table.names.count(match) > 1:
                 raise InputError(f'Several columns of {where} are named "{match}". Keep one of them.')
             if match != name:
@@ -207,16 +206,15 @@ class Encoding:
                 unseen[column.name] += count
 
 
-def learn_encoding(
-    table: Table, roles: Roles, targets: np.ndarray, folds: np.ndarray, conventions: Conventions | None = None
-) -> tuple[Encoding, np.ndarray]:
+def learn_encoding(table: Table, roles: Roles, targets: np.ndarray, folds: np.ndarray) -> tuple[Encoding, np.ndarray]:
     """Learn the handling of each column, and encode these training rows.
 
     `targets` (rows, k) are standardised, and `folds` numbers each row's fold: both are for target statistics.
     """
+    conventions = roles.conventions
     numbers, dates, categories, crossed = [], [], [], {}
     for place, name in enumerate(table.names):
-        kind: Kind = roles.kinds[name]
+        kind = roles.kinds[name]
         if kind == "number":
             values = to_numbers(table.cells(place), name, conventions)
             if np.isinf(values).any():

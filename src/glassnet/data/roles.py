@@ -2,23 +2,22 @@
 
 import datetime
 import re
+from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
-import polars as pl
 
 from glassnet.data import identifiers
-from glassnet.data.cells import Conventions, type_column
-from glassnet.data.columns import Table, to_numbers, to_seconds
+from glassnet.data.cells import Conventions, examine, guess
+from glassnet.data.columns import Table, text_column, to_numbers, to_seconds
+from glassnet.data.limits import check_columns
 from glassnet.data.names import quoted
-from glassnet.data.values import Distinct, factorize, spell
+from glassnet.data.values import Distinct, factorize
 from glassnet.errors import InputError
 
 Kind = Literal["number", "category", "date", "ignored"]
-
-MOST_COLUMNS = 20_000
 
 
 @dataclass
@@ -33,6 +32,8 @@ class Roles:
     """The ignored columns that were taken for identifiers."""
     group: str | None = None
     """A repeated identifier that was found: its rows must stay together."""
+    conventions: Conventions | None = None
+    """How text spells numbers and dates. One row alone may not show whether 03/04 is in March."""
     notes: list[str] = field(default_factory=list)
 
     def leave_out(self, name: str, reason: str, *, identifier: bool = False) -> None:
@@ -50,17 +51,22 @@ def choose_roles(
     keep: Collection[str] = (),
     groups: np.ndarray | None = None,
     conventions: Conventions | None = None,
+    more_to_come: bool = False,
 ) -> Roles:
-    """Look at every column. `ignore` maps names to reasons; columns in `keep` or `categories` are never left out."""
+    """Look at every column. `ignore` maps names to reasons; columns in `keep` or `categories` are never left out.
+
+    With `conventions`, a reader has typed the table, and its text is text. With `more_to_come`, these are only the
+    first rows, and a column that does not vary yet is kept.
+    """
     _check_shape(table)
-    roles, ignore = Roles(), ignore or {}
+    roles, ignore = Roles(conventions=conventions), ignore or {}
     repeated: dict[str, Distinct] = {}
     for place, (name, declared) in enumerate(zip(table.names, table.declares_categories(), strict=True)):
         if name in ignore:
             roles.leave_out(name, ignore[name])
             continue
         cells = table.cells(place)
-        kind = "category" if declared or name in categories else _kind_of(cells, table, place, roles, conventions)
+        kind = "category" if declared or name in categories else _kind_of(cells, name, table, roles, bool(conventions))
         roles.kinds[name] = kind
         if name in keep or name in categories:
             continue
@@ -69,11 +75,13 @@ def choose_roles(
             _note_spellings(name, distinct, roles)
             filled, varies = int(distinct.counts.sum()), len(distinct.values) > 1
         else:
-            numbers = (to_numbers if kind == "number" else to_seconds)(cells, name, conventions)
+            numbers = (to_numbers if kind == "number" else to_seconds)(cells, name, roles.conventions)
             present = numbers[~np.isnan(numbers)]
             filled = len(present)
             varies = filled > 0 and (present.min() < present.max() or np.isinf(present[0]))
 
+        if more_to_come and not varies:
+            continue
         if not filled:
             roles.leave_out(name, "every cell is empty")
         elif not varies and filled == len(table):
@@ -91,7 +99,7 @@ def choose_roles(
                 repeated[name] = distinct
 
     if repeated:
-        _leave_out_repeated(table, roles, repeated, groups, conventions)
+        _leave_out_repeated(table, roles, repeated, groups)
     if all(kind == "ignored" for kind in roles.kinds.values()):
         why = "; ".join(f'"{name}": {reason}' for name, reason in list(roles.reasons.items())[:5])
         raise InputError(f"No column is left to learn from ({why}). To use one anyway, name it in `keep`.")
@@ -103,14 +111,13 @@ def _check_shape(table: Table) -> None:
         raise InputError(
             f"There is no input column: found 0 feature(s) (shape=({len(table)}, 0)) while a minimum of 1 is required."
         )
-    if len(table.names) > MOST_COLUMNS:
-        raise InputError(f"The table has {len(table.names):,} columns, and the limit is {MOST_COLUMNS:,}.")
+    check_columns(len(table.names), "The table")
     if len(set(table.names)) < len(table.names):
-        twice = sorted({name for name in table.names if table.names.count(name) > 1})
+        twice = [name for name, count in Counter(table.names).items() if count > 1]
         raise InputError(f"Several columns are named {quoted(twice)}. Give each column its own name.")
 
 
-def _kind_of(cells: np.ndarray, table: Table, place: int, roles: Roles, conventions: Conventions | None) -> Kind:
+def _kind_of(cells: np.ndarray, name: str, table: Table, roles: Roles, typed: bool) -> Kind:
     if cells.dtype.kind in "fium":
         return "number"
     if cells.dtype.kind in "bM":
@@ -122,19 +129,27 @@ def _kind_of(cells: np.ndarray, table: Table, place: int, roles: Roles, conventi
         return "date"
     if all(isinstance(v, datetime.timedelta) or (hasattr(v, "__float__") and not isinstance(v, str)) for v in values):
         return "number"
-    if conventions is not None:  # the table came from a file, whose reader has typed its text already
+    if typed:
         return "category"
 
-    name = table.names[place]
-    typed = type_column(pl.Series(name, [*map(spell, values), None], dtype=pl.String).gather(codes))
-    unread = typed.null_count() - int(np.sum(codes < 0))
-    if typed.dtype.is_integer() and not unread and table.named and all(_is_code(value) for value in values):
-        return "category"  # the caller chose to hold these codes as text
-    if not (typed.dtype.is_numeric() or typed.dtype.is_temporal()):
+    column = examine(text_column(name, [*map(str, values), None], codes))
+    if column.kind not in ("number", "date"):
         return "category"
-    if unread:
-        roles.notes.append(f'Column "{name}" has {unread:,} cells with a mark for "missing" in place of a value.')
-    return "number" if typed.dtype.is_numeric() else "date"
+    if table.named and all(_is_code(value) for value in values):  # the caller chose to hold these digits as text
+        return "category"
+    if column.marks:
+        roles.notes.append(
+            f'In column "{name}", {column.marks.total():,} cells count as missing: {quoted([*column.marks])}.'
+        )
+    if choice := column.shown or (guess(column)[0] if column.two_ways else None):
+        known = roles.conventions or Conventions()
+        if column.kind == "number":
+            roles.conventions = replace(known, decimal=known.decimal or choice)
+        else:
+            roles.conventions = replace(known, date_order=known.date_order or choice)
+        if not column.shown and (doubt := guess(column)[1]) and roles.conventions != known:
+            roles.notes.append(doubt.partition(" If that is wrong")[0])
+    return "number" if column.kind == "number" else "date"
 
 
 def _is_code(value: object) -> bool:
@@ -147,18 +162,12 @@ def _note_spellings(name: str, distinct: Distinct, roles: Roles) -> None:
         roles.notes.append(f'In column "{name}", {quoted(merged[0])} count as one value{others}.')
 
 
-def _leave_out_repeated(
-    table: Table,
-    roles: Roles,
-    candidates: dict[str, Distinct],
-    groups: np.ndarray | None,
-    conventions: Conventions | None,
-) -> None:
+def _leave_out_repeated(table: Table, roles: Roles, candidates: dict[str, Distinct], groups: np.ndarray | None) -> None:
     """Find the identifiers among columns with many repeated values, and choose the one to group rows by."""
     places = [place for place, name in enumerate(table.names) if roles.kinds[name] == "number"][:30]
     found = {}
     for name, distinct in candidates.items():
-        measurements = (to_numbers(table.cells(place), table.names[place], conventions) for place in places)
+        measurements = (to_numbers(table.cells(place), table.names[place], roles.conventions) for place in places)
         if identifiers.is_repeated(name, distinct, measurements):
             found[name] = distinct
     # People before things, then the coarsest: a customer's rows include those of each of their orders.

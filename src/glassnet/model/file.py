@@ -1,6 +1,5 @@
 """The model file: safetensors arrays with a versioned JSON description. docs/model-file.md gives the format."""
 
-import dataclasses
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,7 +31,7 @@ def save_model(model: "Model", path: PathLike) -> None:
     """Write a fitted model. A failure leaves any older file as it was."""
     arrays: Arrays = {}
     description = {"kind": "model", "task": model.task}
-    parts = ("encoding", "target", "settings", "rows", "temperature", "fingerprint", "score")
+    parts = ("encoding", "target", "settings", "asked", "seed", "rows", "temperature", "fingerprint", "score")
     packed = {part: pack(getattr(model, part), part, arrays) for part in parts}
     histories = [history.describe() for history in model.histories]
     _write(path, description | packed | {"histories": histories}, model.networks, arrays)
@@ -130,14 +129,14 @@ def _restore_model(description: dict[str, Any], networks: list[Network], arrays:
     def part(name: str, kind: Any) -> Any:
         return unpack(kind, description[name], name, arrays)
 
-    known = {field.name for field in dataclasses.fields(Settings)}
-    settings = {k: tuple(v) if isinstance(v, list) else v for k, v in description["settings"].items() if k in known}
     model = Model(
         encoding=part("encoding", Encoding),
         target=part("target", {"classify": Classes, "regress": Quantities}[description["task"]]),
         networks=networks,
         histories=[History.restore(history) for history in description["histories"]],
-        settings=Settings(**settings),
+        settings=Settings(**description["settings"]),
+        asked=Settings(**description["asked"]),
+        seed=part("seed", int),
         rows=part("rows", int),
         temperature=part("temperature", float),
         fingerprint=part("fingerprint", str | None),
@@ -146,6 +145,6 @@ def _restore_model(description: dict[str, Any], networks: list[Network], arrays:
     if not (1e-3 < model.temperature < 1e3 and model.rows > 0 and len(model.histories) == len(networks)):
         raise ValueError("its temperature, rows or histories are impossible")
     for network in networks:
-        if network.inputs != model.encoding.width or network.outputs != model.target.outputs:
+        if network.inputs != model.encoding.width or network.widths[-1] != model.target.outputs:
             raise ValueError("its networks do not fit its columns")
     return model

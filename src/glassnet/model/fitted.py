@@ -48,6 +48,9 @@ class Model:
     fingerprint: str | None = None
     """Of the training table's labelled rows, in any order."""
     score: Score | None = None
+    asked: Settings = field(default_factory=Settings)
+    """The settings that the user gave."""
+    seed: int = 0
     out_of_fold: np.ndarray | None = field(default=None, repr=False)
     """Each training row's outputs from the networks that held it out, or NaN. Not saved, and a little optimistic,
     since those rows chose the epochs and the temperature."""

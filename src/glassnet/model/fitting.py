@@ -13,6 +13,7 @@ from glassnet.model.parallel import Progress, run_jobs
 from glassnet.model.problem import Problem, labelled_rows
 from glassnet.model.recipe import Recipe, Settings
 from glassnet.model.splits import FOLDS, Split
+from glassnet.model.target import Classes
 from glassnet.nn.history import History
 from glassnet.nn.network import Network
 
@@ -53,7 +54,7 @@ def fit_model(
     watched = None
     if validation is not None:
         rows = labelled_rows(as_table(validation[0]), validation[1], model.target, *validation[2:3])
-        watched = _encode(model, replace(rows, class_weights=problem.class_weights))
+        watched = _encode(model, rows)
 
     splits: list[Split | None] = [None] * recipe.members
     if len(problem) < FEWEST_TO_VALIDATE:  # so few rows that their order would show in the result
@@ -88,6 +89,8 @@ def start_model(problem: Problem, settings: Settings, seed: int = 0) -> Model:
     """A model whose column handling is learned from `problem`, after one epoch on it. `train_further` goes on."""
     model, data = _prepare(problem, settings, seed)
     recipe = _recipe(model)
+    if not isinstance(model.target, Classes):  # a target that has not varied yet still may
+        model.target = replace(model.target, spread=[spread or 1.0 for spread in model.target.spread])
     model.networks = [recipe.network(member_seed) for member_seed in _member_seeds(seed, recipe.members)]
     model.histories = [recipe.train_on(network, *data) for network in model.networks]
     return model
@@ -128,8 +131,8 @@ def _prepare(problem: Problem, settings: Settings, seed: int) -> tuple[Model, _R
         statistics, folds = target.for_statistics(problem.truth), problem.splitter.folds(FOLDS, seed)
     else:
         statistics = folds = np.empty(0)
-    encoding, matrix = learn_encoding(problem.table, problem.roles, statistics, folds, problem.conventions)
-    model = Model(encoding, target, [], [], settings, len(problem))
+    encoding, matrix = learn_encoding(problem.table, problem.roles, statistics, folds)
+    model = Model(encoding, target, [], [], settings, len(problem), asked=settings, seed=seed)
     model.settings = _recipe(model).settings
     return model, _Rows(matrix, target.for_network(problem.truth), _row_weights(problem))
 
@@ -151,8 +154,8 @@ def _encode(model: Model, problem: Problem) -> _Rows:
 
 def _row_weights(problem: Problem) -> np.ndarray | None:
     weights = problem.weights
-    if problem.class_weights is not None:
-        weights = problem.class_weights[problem.truth] * (1 if weights is None else weights)
+    if isinstance(problem.target, Classes) and problem.target.weights is not None:
+        weights = np.take(problem.target.weights, problem.truth) * (1 if weights is None else weights)
     if weights is None:
         return None
     # Their scale means nothing. None is quite zero, so that every fold has some weight.
@@ -218,4 +221,4 @@ def _train_member(
         threads=threads,
         progress=progress,
     )
-    return network, history, None if watched is None else network.scores(watched.x).astype(np.float64)
+    return network, history, None if watched is None else network.scores(watched.x, threads).astype(np.float64)

@@ -33,13 +33,10 @@ class Problem:
     truth: np.ndarray
     """Class numbers, or a (rows, targets) matrix in the target's units."""
     weights: np.ndarray | None = None
-    class_weights: np.ndarray | None = None
-    """One for each class. They count in training, and never in a score."""
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
     group_name: str | None = None
     time_name: str | None = None
-    conventions: Conventions | None = None
     notes: list[str] = field(default_factory=list)
     """Plain sentences on what was decided, apart from the ignored columns, which are in `roles`."""
 
@@ -79,12 +76,13 @@ def pose(
     categories: Names = None,
     keep: Names = None,
     classes: Any = None,
+    more_to_come: bool = False,
     conventions: Conventions | None = None,
 ) -> Problem:
     """Check and understand inputs `x` and a target `y`.
 
-    `groups` and `times` are a column's name or one value for each row. `classes` lists the classes, if `y` may not
-    hold them all. `conventions` are given for a table whose reader has typed it.
+    `groups` and `times` are a column's name or one value for each row. With `more_to_come`, these are only the
+    first rows, and `classes` lists all the classes. `conventions` are given for a table whose reader has typed it.
     """
     table = as_table(x)
     if not len(table):
@@ -92,12 +90,15 @@ def pose(
     name = y.name if isinstance(getattr(y, "name", None), str) and y.name else None
     target = Classes.learn(y if classes is None else classes, name) if task == "classify" else Quantities.learn(y, name)
     problem = labelled_rows(table, y, target, weights, conventions)
-    if len(problem) < 2 and classes is None:
+    if len(problem) < 2 and not more_to_come:
         raise InputError("There is only one labelled row (1 sample), and training needs at least two.")
     if isinstance(target, Classes):
-        if classes is None and np.ptp(problem.truth) == 0:
+        if not more_to_come and np.ptp(problem.truth) == 0:
             raise InputError("The rows that have any weight are all of one class. A classifier needs two or more.")
-        problem = replace(problem, class_weights=weigh_classes(class_weight, target, problem.truth, problem.weights))
+        class_weights = _weigh_classes(class_weight, target, problem.truth, problem.weights)
+        problem = replace(problem, target=replace(target, weights=class_weights))
+    elif class_weight is not None:
+        raise InputError("Class weights need classes, but the target is a quantity.")
 
     ignored = dict.fromkeys(_find(ignore, table), "you asked for that")
     if groups is not None:
@@ -117,6 +118,7 @@ def pose(
         keep=_find(keep, table),
         groups=problem.groups,
         conventions=conventions,
+        more_to_come=more_to_come,
     )
     if roles.group is not None:
         codes = Distinct.of(problem.table.cells(table.names.index(roles.group))).codes
@@ -164,16 +166,16 @@ def labelled_rows(
         used &= weights > 0
         if not used.any():
             raise InputError("The weight of every labelled row is zero, so there is nothing to learn from.")
-    problem = Problem(table, Roles(), target, truth, weights, conventions=conventions, notes=notes)
+    problem = Problem(table, Roles(), target, truth, weights, notes=notes)
     return problem if used.all() else problem.subset(np.flatnonzero(used))
 
 
-def weigh_classes(choice: Any, target: Classes, truth: np.ndarray, weights: np.ndarray | None) -> np.ndarray | None:
+def _weigh_classes(choice: Any, target: Classes, truth: np.ndarray, weights: np.ndarray | None) -> list[float] | None:
     """Each class's weight, from None, "balanced" or a dictionary of labels."""
     if choice is None:
         return None
     if isinstance(choice, str) and choice == "balanced":
-        return 1 / (target.outputs * target.fitted_to(truth, weights).guess)
+        return (1 / (target.outputs * target.fitted_to(truth, weights).guess)).tolist()
     if not isinstance(choice, dict):
         raise InputError(f'class_weight must be "balanced" or a dictionary of labels and weights, not {choice!r}.')
     class_weights = np.ones(target.outputs)
@@ -185,7 +187,7 @@ def weigh_classes(choice: Any, target: Classes, truth: np.ndarray, weights: np.n
             raise InputError(f"class_weight names {label!r}, which is not one of the classes, {target.labels[:20]}.")
     if not class_weights[truth].any():
         raise InputError("class_weight gives every row a weight of zero.")
-    return class_weights
+    return class_weights.tolist()
 
 
 def _read_weights(given: Any, rows: int) -> np.ndarray:

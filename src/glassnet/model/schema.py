@@ -50,6 +50,4 @@ def unpack(kind: Any, data: Any, path: str, arrays: dict[str, np.ndarray]) -> An
         return float(data)
     if kind in (str, int, bool) and type(data) is kind:
         return data
-    if origin in (tuple, frozenset) and isinstance(data, list):
-        return origin(unpack(parts[0], item, path, arrays) for item in data)
     raise ValueError(f"{path} has the wrong type")

@@ -12,7 +12,7 @@ from glassnet.data.cells import Conventions
 from glassnet.data.columns import as_cells, as_table, to_numbers
 from glassnet.data.features import MOST_STATISTICS
 from glassnet.data.identifiers import are_whole
-from glassnet.data.values import Distinct, Lookup, spell
+from glassnet.data.values import MISSING, Distinct, Lookup, spell
 from glassnet.errors import InputError
 
 Task = Literal["classify", "regress"]
@@ -34,10 +34,14 @@ class Classes:
     """The NumPy type in which labels are returned."""
     shares: list[float]
     """How common each class was in training: what plain guessing would answer."""
+    weights: list[float] | None = None
+    """How much a row of each class counts in training, if not all alike."""
 
     def __post_init__(self) -> None:
         if not 2 <= len(self.labels) == len(self.shares) or not re.fullmatch(r"[<>|]([biuf][1248]|O|U)", self.dtype):
             raise ValueError("the classes are impossible")
+        if len(self.weights or self.labels) != len(self.labels) or len(set(self.labels)) != len(self.labels):
+            raise ValueError("the classes do not match their weights")
 
     @property
     def outputs(self) -> int:
@@ -95,7 +99,7 @@ class Classes:
         return self.lookup.codes(_one_column(y))
 
     def labelled(self, truth: np.ndarray) -> np.ndarray:
-        return truth != -1
+        return truth != MISSING
 
     def for_network(self, truth: np.ndarray) -> np.ndarray:
         return truth

@@ -1,0 +1,142 @@
+"""What `train` says: how it understood a table, and how good the model is."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from rich.cells import cell_len
+
+from glassnet.cli import terminal
+from glassnet.data.cells import Doubt
+from glassnet.data.names import quoted
+from glassnet.data.reading import Source
+from glassnet.insight.metrics import TOP_SHARE, has_rare_class, leading_metrics, rarer_class
+from glassnet.model.fitted import Metrics, Model
+from glassnet.model.problem import Problem
+from glassnet.model.target import Classes, Target
+
+_NAMES_SHOWN = 40
+_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
+_MEASURES = {
+    "accuracy": ("accuracy", "share of rows right"),
+    "log_loss": ("log-loss", "lower is better"),
+    "auc": ("AUC", "1 is a perfect ranking"),
+    "average_precision": ("average precision", 'of "{positive}"'),
+    "lift": ("lift", f'of "{{rarer}}" in the top {TOP_SHARE:.0%} of rows'),
+    "r2": ("R squared", "1 is perfect"),
+    "rmse": ("RMSE", "in the target's units"),
+    "mae": ("mean error", "in the target's units"),
+}
+
+
+def show_problem(file: Path, source: Source, problem: Problem, *, quiet: bool = False) -> None:
+    """Say how the file was read and how each column is used. If `quiet`, only warn, on standard error."""
+    for note in (*(note for note in source.notes if isinstance(note, Doubt)), *problem.notes):
+        terminal.warn(note)
+    roles = problem.roles
+    if quiet:
+        for name in roles.identifiers:
+            terminal.warn(f'Column "{name}" is left out: {roles.reasons[name]}.')
+        return
+
+    form = ""
+    if source.encoding and source.delimiter:
+        form = f" ({source.encoding}, separated by {_DELIMITERS.get(source.delimiter, repr(source.delimiter))})"
+    terminal.say(f"Read {file}: {source.table.height:,} rows, {source.table.width:,} columns{form}.")
+    for note in source.notes:
+        if not isinstance(note, Doubt):
+            terminal.say(note)
+    if isinstance(problem.target, Classes):
+        labels = [str(label) for label in problem.target.labels]
+        terminal.say(f'Task: classify "{source.target}" as one of {len(labels):,} classes: {quoted(labels)}.')
+    else:
+        terminal.say(f'Task: regress "{source.target}", a quantity.')
+    if source.table[str(source.target)].dtype.is_integer() and problem.target.outputs != 2:
+        other = "a quantity, give --task regress" if problem.classify else "a class, give --task classify"
+        if problem.classify or source.table[str(source.target)].n_unique() <= 100:
+            terminal.say(f"If each of its numbers is {other}.")
+
+    terminal.say()
+    lines = [("column", "used as")]
+    ignored = [(name, f"ignored: {reason}") for name, reason in roles.reasons.items()]
+    if len(roles.kinds) <= _NAMES_SHOWN:
+        lines += [(name, dict(ignored).get(name, kind)) for name, kind in roles.kinds.items()]
+    else:
+        for kind, count in Counter(roles.kinds.values()).items():
+            if kind != "ignored":
+                names = [name for name, its_kind in roles.kinds.items() if its_kind == kind]
+                lines.append((f"{count:,} {'column' if count == 1 else 'columns'}", f"{kind}: {quoted(names, 8)}"))
+        lines += ignored[:_NAMES_SHOWN]
+        if len(ignored) > _NAMES_SHOWN:
+            lines.append((f"{len(ignored) - _NAMES_SHOWN:,} more", "ignored; --json lists them all"))
+    _show_table(lines)
+    if roles.identifiers:
+        terminal.say("To use an ignored column anyway, give --keep COLUMN.")
+
+
+def show_score(model: Model) -> None:
+    """Print the held-out score beside plain guessing."""
+    terminal.say()
+    if model.score is None:
+        terminal.say("There is no score: all the rows are one group, so none could be held out.")
+        return
+    terminal.say(f"Scored on {model.score.split}.")
+    show_metrics(model.target, model.score.metrics, model.score.guessing)
+
+
+def show_metrics(target: Target, metrics: Metrics, guessing: Metrics) -> None:
+    """Print a model's measures beside those of guessing, the most telling first."""
+    classes = {}
+    if isinstance(target, Classes):
+        classes = {"positive": target.labels[target.positive], "rarer": target.labels[rarer_class(target)]}
+        if has_rare_class(target):
+            terminal.say(f'Only {min(target.shares):.1%} of the rows are "{classes["rarer"]}", so go by AUC and lift.')
+    terminal.say()
+    lines = [("", "model", "guessing", "")]
+    for key in leading_metrics(target):
+        name, hint = _MEASURES[key]
+        lines.append((name, _figure(key, metrics.get(key)), _figure(key, guessing.get(key)), hint.format(**classes)))
+    _show_table(lines, right=(1, 2))
+
+
+def describe(file: Path, source: Source, problem: Problem, model: Model) -> dict[str, Any]:
+    """All of that as the object that `--json` prints."""
+    score = model.score
+    return {
+        "file": str(file),
+        "encoding": source.encoding,
+        "task": model.task,
+        "target": source.target,
+        "classes": model.target.labels if isinstance(model.target, Classes) else None,
+        "rows": len(problem),
+        "unlabelled_rows": source.table.height - len(problem),
+        "columns": model.encoding.kinds,
+        "ignored": model.encoding.ignored,
+        "group": problem.group_name,
+        "notes": [*source.notes, *problem.notes],
+        "split": score and score.split,
+        "scored_rows": score.rows if score else 0,
+        "metrics": {key: score and score.metrics.get(key) for key in leading_metrics(model.target)}
+        | (score.metrics if score else {}),
+        "guessing": score and score.guessing,
+        "settings": vars(model.settings),
+    }
+
+
+def _figure(key: str, value: float | None) -> str:
+    if value is None:
+        return "-"
+    if key in ("rmse", "mae"):
+        return f"{value:,.0f}" if 1000 <= value < 1e12 else f"{value:.4g}"
+    return format(value, {"accuracy": ".1%", "lift": ".1f"}.get(key, "z.3f" if abs(value) < 1e6 else ".3g"))
+
+
+def _show_table(lines: Iterable[tuple[str, ...]], right: tuple[int, ...] = ()) -> None:
+    """Print aligned columns under a bold first line. Nothing is wrapped or cut, so that names can be copied."""
+    rows = [[terminal.plain(cell) for cell in line] for line in lines]
+    widths = [min(max(map(cell_len, column)), 40) for column in zip(*rows, strict=True)]
+    for number, row in enumerate(rows):
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [gaps[at] + cell if at in right else cell + gaps[at] for at, cell in enumerate(row)]
+        terminal.say(("  " + "   ".join(cells)).rstrip(), style=None if number else "bold")

@@ -1,0 +1,145 @@
+"""`glassnet train`: from a table to a scored, saved model."""
+
+import itertools
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from glassnet.cli import terminal
+from glassnet.cli.options import Json, Reading, Seed, TableFile, reads_table
+from glassnet.errors import InputError
+
+if TYPE_CHECKING:
+    from glassnet.model.fitted import Model
+
+_COLUMNS = "Using the columns (each is worked out unless you give it)"
+_SETTINGS = "The network (each is chosen for the table unless you give it)"
+
+
+def _option(panel: str | None, metavar: str | None, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+
+
+Target = Annotated[str, _option(None, "COLUMN", "The column to predict, by name or by number from 1.")]
+Out = Annotated[Path | None, _option(None, "MODEL", "Where to save the model. By default, a new file named like FILE.")]
+Jobs = Annotated[int | None, _option(None, "N", "The most cores to use. By default, all.", "--jobs", "--n-jobs")]
+Task = Annotated[Literal["classify", "regress"] | None, _option(_COLUMNS, None, "Predict classes, or a quantity.")]
+Group = Annotated[str | None, _option(_COLUMNS, "COLUMN", "Keep rows with one value here together in every split.")]
+Time = Annotated[str | None, _option(_COLUMNS, "COLUMN", "Score on the latest rows by this date or number.")]
+Ignore = Annotated[list[str] | None, _option(_COLUMNS, "COLUMN", "Leave a column out; may be repeated.")]
+Categories = Annotated[
+    list[str] | None,
+    _option(_COLUMNS, "COLUMN", "Use numbers as categories; may be repeated.", "--category", "--categories"),
+]
+Keep = Annotated[list[str] | None, _option(_COLUMNS, "COLUMN", "Use what looks like an identifier; may be repeated.")]
+ClassWeight = Annotated[Literal["balanced"] | None, _option(_SETTINGS, None, "Make each class count equally.")]
+
+
+@reads_table
+def train(
+    file: TableFile,
+    target: Target,
+    out: Out = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    json: Json = False,
+    task: Task = None,
+    group: Group = None,
+    time: Time = None,
+    ignore: Ignore = None,
+    categories: Categories = None,
+    keep: Keep = None,
+    hidden: Annotated[
+        str | None, _option(_SETTINGS, "N,N", "One plain network with these layers, as in 25,25.")
+    ] = None,
+    activation: Annotated[str | None, _option(_SETTINGS, "NAME", "Such as relu, tanh or gelu.")] = None,
+    dropout: Annotated[float | None, _option(_SETTINGS, "P", "The share of units dropped in training.")] = None,
+    optimizer: Annotated[str | None, _option(_SETTINGS, "NAME", "adam, sgd, adagrad or rmsprop.")] = None,
+    rate: Annotated[float | None, _option(_SETTINGS, "R", "The learning rate.")] = None,
+    epochs: Annotated[int | None, _option(_SETTINGS, "N", "Passes over the training rows.")] = None,
+    batch_size: Annotated[int | None, _option(_SETTINGS, "N", "Rows in each step.")] = None,
+    weight_decay: Annotated[float | None, _option(_SETTINGS, "R", "The pull of the weights towards zero.")] = None,
+    width: Annotated[int | None, _option(_SETTINGS, "N", "Units in each layer of the default recipe.")] = None,
+    depth: Annotated[int | None, _option(_SETTINGS, "N", "Layers in the default recipe.")] = None,
+    members: Annotated[int | None, _option(_SETTINGS, "N", "How many networks are averaged.")] = None,
+    class_weight: ClassWeight = None,
+    *,
+    reading: Reading,
+) -> None:
+    """Train a model on a table, score it on rows that it has not seen, and save it.
+
+    \b
+    Examples:
+      glassnet train penguins.csv --target species
+      glassnet train sales.xlsx --target revenue --time date --out sales.glassnet
+      glassnet train visits.csv --target outcome --group patient --ignore notes
+      glassnet train iris.csv --target 5 --hidden 25,25 --dropout 0.5
+    """
+    from glassnet.cli import summary
+    from glassnet.data.atomic import check_output
+    from glassnet.data.reading import read_source
+    from glassnet.insight.holdout import train_and_score
+    from glassnet.model.problem import pose_source
+    from glassnet.model.recipe import Settings
+
+    settings = Settings(
+        hidden=_widths(hidden), activation=activation, dropout=dropout, optimizer=optimizer, rate=rate, epochs=epochs,
+        batch_size=batch_size, weight_decay=weight_decay, width=width, depth=depth, members=members,
+    )  # fmt: skip
+    check_output(out or unused_name(file), file)
+    with terminal.progress(f"Reading {file.name}"):
+        source = read_source(file, target=target, categories=categories or (), **reading)
+        problem = pose_source(
+            source, task, groups=group, times=time, ignore=ignore, categories=categories, keep=keep,
+            class_weight=class_weight,
+        )  # fmt: skip
+    summary.show_problem(file, source, problem, quiet=json)
+
+    with terminal.progress("Training") as progress:
+        model = train_and_score(problem, settings, seed=seed, n_jobs=jobs, progress=progress).model
+    saved = save(model, out, file)
+
+    if json:
+        terminal.print_json(summary.describe(file, source, problem, model) | {"model": str(saved)})
+    else:
+        summary.show_score(model)
+        terminal.say(f"\nSaved {saved}. To use it: glassnet predict {shlex.quote(str(saved))} NEW_ROWS.csv")
+
+
+def unused_name(table: Path) -> Path:
+    """A name like the table's, in the current folder, that no file has."""
+    stem = Path(table.name.removesuffix(".gz")).stem[:50].lstrip("-.") or "model"
+    names = (Path(f"{stem}{f'-{number}' * (number > 1)}.glassnet") for number in itertools.count(1))
+    return next(name for name in names if not name.exists() and not name.is_symlink())
+
+
+def save(model: "Model", out: Path | None, table: Path) -> Path:
+    """Save where the user said, or else under a new name."""
+    from glassnet.model.file import save_model
+
+    if out is not None:
+        save_model(model, out)
+        return out
+    while True:
+        try:
+            (name := unused_name(table)).touch(exist_ok=False)  # claimed first: another run may want the same name
+            break
+        except FileExistsError:
+            continue
+    try:
+        save_model(model, name)
+    except BaseException:
+        name.unlink()
+        raise
+    return name
+
+
+def _widths(text: str | None) -> tuple[int, ...] | None:
+    if text is None:
+        return None
+    try:
+        return tuple(int(width) for width in text.strip("()[] ").replace(",", " ").replace("x", " ").split())
+    except ValueError:
+        raise InputError(f'--hidden takes the widths of the layers, as in 25,25, not "{text}".') from None
