@@ -8,22 +8,36 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import glassnet
 from glassnet.cli import terminal
 from glassnet.cli.demo import demo
+from glassnet.cli.evaluate import evaluate
+from glassnet.cli.predict import predict
 from glassnet.cli.train import train
 from glassnet.errors import DataWarning, InputError
 
 # In the order of `--help`. A function is a command of that name; a Typer is a named group of commands.
 COMMANDS: list[Callable[..., None] | typer.Typer] = [
     train,
+    predict,
+    evaluate,
     demo,
 ]
 
 USERS_MISTAKE = 2
 INTERRUPTED = 130
 PIPE_CLOSED = 141
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # Typer would exit with 1, which here means a failed check
+            _drop_output()
+            sys.exit(PIPE_CLOSED)
 
 
 def _print_version(asked: bool) -> None:
@@ -44,6 +58,7 @@ def _glassnet(
 
 
 app = typer.Typer(
+    cls=_Commands,
     callback=_glassnet,
     no_args_is_help=True,
     add_completion=False,

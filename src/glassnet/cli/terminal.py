@@ -48,6 +48,15 @@ def warn(text: str) -> None:
     note(f"Warning: {text}", style="yellow")
 
 
+def write_data(text: str) -> None:
+    """Send a piece of a data file to standard output: as UTF-8 to a file or a pipe, as safe text to a screen."""
+    if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
+        sys.stdout.write(plain(text))
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())
+
+
 def print_json(result: Mapping[str, Any]) -> None:
     """Print one object as strict JSON: NumPy values become plain ones, and NaN and infinity become null."""
     sys.stdout.write(json.dumps(_json_ready(result)) + "\n")

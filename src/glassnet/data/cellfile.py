@@ -68,7 +68,6 @@ class CellFile(ABC):
     encoding: str | None = None
     delimiter: str | None = None
     fraction_read = 0.0
-    empty_rows = 0
 
     def __init__(self, source: Bytes, options: Options, hints: Hints) -> None:
         self.source, self.options, self.hints = source, options, hints
@@ -104,6 +103,5 @@ class CellFile(ABC):
                 unnamed = [column for column, name in zip(cells, self.layout.header, strict=True) if not name]
                 cells = cells.drop(column.name for column in unnamed if column.null_count() == cells.height)
             yield cells
-        self.empty_rows = empty_rows
         counts = {"empty": empty_rows, "repeated header": headers}
         self.skipped = [f"Skipped {count_rows(count, kind)}." for kind, count in counts.items() if count] + footer

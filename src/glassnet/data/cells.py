@@ -155,7 +155,7 @@ def examine(text: pl.Series, missing: Sequence[str] = ()) -> Column:
     sample = [cell for cell in text.drop_nulls().gather_every(1 + text.count() // _SAMPLE) if cell.lower() not in MARKS]
     if sample and all(cell.lower() in ("true", "false") for cell in sample):
         bare, marks = without_marks(text, MARKS - WORD_MARKS)
-        if bare.str.to_lowercase().is_in(["true", "false"]).all():
+        if are_booleans(bare):
             return Column(bare, "boolean", marks=marks)
     # Parsing is the slow part, so a glance comes first: most cells must have a digit.
     with_digits = [cell for cell in sample if any(map(str.isdigit, cell))]
@@ -168,6 +168,10 @@ def examine(text: pl.Series, missing: Sequence[str] = ()) -> Column:
             if _holds(column) and not (column.kind == "date" and isinstance(column.parsed, pl.Series)):
                 return column
     return Column(text, "text")
+
+
+def are_booleans(text: pl.Series) -> bool:
+    return bool(text.str.to_lowercase().is_in(["true", "false"]).all())
 
 
 def _holds(column: Column) -> bool:

@@ -103,7 +103,7 @@ class _Sample:
         self.filled = [place for place, row in enumerate(self.rows) if any(row)]
         lower = self.filled[len(self.filled) // 2 :][-25:]
         columns = list(itertools.zip_longest(*(self.rows[place] for place in lower), fillvalue=""))
-        self.width = max((sum(map(bool, self.rows[place])) for place in lower), default=0)
+        self.width = max(map(self._cells, lower), default=0)
         self.value_columns = set()
         for index, cells in enumerate(columns):
             present = [cell for cell in cells if cell and cell.lower() not in MARKS]
@@ -115,9 +115,10 @@ class _Sample:
         keys = {name_key(name) for name in expected}
         if not keys:
             return None
-        found = {place: len(keys & set(map(name_key, self.rows[place]))) for place in self.filled[:_MOST_TITLE_ROWS]}
-        best = max(found, key=found.__getitem__)
-        return best if 2 * found[best] > len(keys) else None
+        wide = [place for place in self.filled[:_MOST_TITLE_ROWS] if self._is_wide(place)]
+        found = {place: (len(keys & set(map(name_key, self.rows[place]))), self._cells(place)) for place in wide}
+        best = max(found, key=found.__getitem__, default=None)
+        return best if best is not None and 2 * found[best][0] > len(keys) else None
 
     def first_row(self) -> int:
         """The first row that is not a title. A row with many gaps is data too, if it is like the rows below."""
@@ -130,7 +131,7 @@ class _Sample:
         """Of the rows above the data, the first with the most different cells."""
         above = []
         for place in self.filled[:_MOST_TITLE_ROWS]:
-            cells = sum(map(bool, self.rows[place]))
+            cells = self._cells(place)
             is_data = self._values(place) > self._words(place) or self._recurs(place)
             if is_data and self._is_wide(place) and (cells > 2 or not self._precedes_gap(place)):
                 break
@@ -177,8 +178,11 @@ class _Sample:
     def _below(self, place: int) -> list[int]:
         return [other for other in self.filled if other > place]
 
+    def _cells(self, place: int) -> int:
+        return sum(map(bool, self.rows[place]))
+
     def _is_wide(self, place: int) -> bool:
-        cells = sum(map(bool, self.rows[place]))
+        cells = self._cells(place)
         # With two columns, a lone name above the second is a header whose first column is the row number.
         return 2 * cells > self.width or (self.width == 2 and not self.rows[place][0])
 
@@ -229,7 +233,7 @@ def footer_length(cells: pl.DataFrame) -> tuple[int, list[str]]:
             if any(row[index] == first for row in tail[: end - 1]):
                 break
             if _TOTAL.fullmatch(first) and all(_VALUE.fullmatch(c) or c.lower() in MARKS for _, c in filled[1:]):
-                notes.append(f'Skipped the "{first}" row under the table.')
+                notes.append(Doubt(f'Skipped the "{first}" row under the table.'))
             elif len(filled) == 1 < cells.width and (_REMARK.match(first) or (" " in first and not any(tail[end - 2]))):
                 notes.append(f"Skipped a remark under the table: {quoted([first])}.")
             else:

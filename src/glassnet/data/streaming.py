@@ -1,9 +1,10 @@
 """Reading new rows for a model, chunk by chunk: each column as the kind that the model learned."""
 
+import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -13,11 +14,14 @@ from glassnet.data.atomic import PathLike
 from glassnet.data.cellfile import Options
 from glassnet.data.cells import Column, Conventions, Doubt
 from glassnet.data.dates import DATETIME
-from glassnet.data.layout import Hints, count_rows
-from glassnet.data.names import match_column, missing_column, positional_name
+from glassnet.data.layout import Hints
+from glassnet.data.names import find_column, match_column, missing_column
+from glassnet.data.numbers import Numbers
 from glassnet.data.opening import open_cells
 from glassnet.data.stored import simplified, spelled
 from glassnet.errors import DataWarning, InputError
+
+_TEXT_MARKS = cells.SPREADSHEET_ERRORS | cells.SYMBOL_MARKS | cells.DASH_MARKS
 
 
 @dataclass(frozen=True)
@@ -28,101 +32,108 @@ class Chunk:
     """The wanted columns under the model's names: Float64, Datetime("us") or String."""
 
 
+@dataclass(frozen=True)
+class Wanted:
+    """What a model needs from a file."""
+
+    kinds: Mapping[str, str]
+    """The columns to read, each as "number", "date" or "category"."""
+    inputs: Sequence[str] = ()
+    """Every input column of the training table in order, used or not, for a file that has no header."""
+    known: Mapping[str, Collection[object]] = field(default_factory=dict)
+    """The values that the model knows for a category. `NA` is missing unless it is among them."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """For some columns, what the user says their name or position is in this file."""
+
+
 class NewRows:
     """A file's rows as chunks. Iterate over it, or take `table()`; either way, warnings come once, at the end.
 
-    Args:
-        kinds: The wanted columns, each "number", "date" or "category".
-        conventions: Those of the training file. They settle what this file leaves open.
-        known: For a category, the values that the model knows. `NA` is missing unless it is among them.
-        optional: Wanted columns that the file may lack, such as the target.
-        target: The training table's target, which a file without a header may have or lack.
-        options: As for `read_table`.
+    The training file's `conventions` settle what this file leaves open. `options` are those of `read_table`.
     """
 
-    def __init__(
-        self,
-        path: PathLike,
-        kinds: Mapping[str, str],
-        conventions: Conventions | None = None,
-        *,
-        known: Mapping[str, Collection[object]] | None = None,
-        optional: Collection[str] = (),
-        target: str | None = None,
-        **options: Any,
-    ) -> None:
-        self.kinds, self.learned = kinds, conventions or Conventions()
+    def __init__(self, path: PathLike, wanted: Wanted, conventions: Conventions | None = None, **options: Any) -> None:
+        self.wanted, self.learned = wanted, conventions or Conventions()
         self.options = Options(**options)
-        required = [name for name in kinds if name not in optional]
-        self.file = open_cells(path, self.options, Hints(required, self.learned.encoding, self.learned.header))
-        self.found = self._find_columns(required, target)
-        """For each wanted column that the file has, its name there."""
+        self.file = open_cells(path, self.options, Hints(wanted.kinds, self.learned.encoding, self.learned.header))
+        self.found = self._find_columns()
+        """For each wanted column, its name in the file."""
+        self.count = 0
+        """How many rows have been read."""
         self._missing = self.learned.missing if self.options.missing is None else self.options.marks
         self._text_marks = {
-            name: (cells.SPREADSHEET_ERRORS | cells.SYMBOL_MARKS | cells.DASH_MARKS)
-            - {str(value).lower() for value in (known or {}).get(name, ())}
-            for name in kinds
+            name: _TEXT_MARKS - {str(value).lower() for value in wanted.known.get(name, ())} for name in wanted.kinds
         }
         self._choices: dict[str, str] = {}
         self._shown: dict[str, str] | None = None
         self._doubts: list[str] = []
 
     def __iter__(self) -> Iterator[Chunk]:
-        rows = 0
+        self.count = 0
         self._strays: dict[str, tuple[int, list[str]]] = {}
         self._seen: Counter[str] = Counter()
         for chunk in self.file.chunks(small=True):
             if chunk.height:
-                rows += chunk.height
-                yield Chunk(chunk, self._typed(chunk))
-        if not rows:
+                table = pl.DataFrame(
+                    [self._column(name, chunk[there]).alias(name) for name, there in self.found.items()]
+                )
+                self._check_finite(table)
+                self.count += chunk.height
+                yield Chunk(chunk, table)
+        if not self.count:
             raise InputError(f"{self.file.name} has column names but no rows.")
+        doubts = self._doubts + [note for note in self.file.notes if isinstance(note, Doubt)]
         for name, (count, examples) in self._strays.items():
-            self._doubts.append(cells.stray_note(self.found[name], self.kinds[name], count, examples))
-        if self.file.empty_rows:
-            self._doubts.append(f"Skipped {count_rows(self.file.empty_rows, 'empty')} among those of {self.file.name}.")
-        for doubt in self._doubts + [note for note in self.file.notes if isinstance(note, Doubt)]:
+            doubts.append(cells.stray_note(self.found[name], self.wanted.kinds[name], count, examples))
+        doubts += [note for note in self.file.skipped if note not in doubts]  # rows out no longer match rows in
+        for doubt in doubts:
             warnings.warn(str(doubt), DataWarning, stacklevel=2)
 
     def table(self) -> pl.DataFrame:
         """The wanted columns of all the rows."""
         return pl.concat([chunk.table for chunk in self])
 
-    def _find_columns(self, required: list[str], target: str | None) -> dict[str, str]:
-        names, layout = self.file.layout.names, self.file.layout
-        trained = self.learned.columns or list(self.kinds)
-        was_unnamed = all(name == positional_name(place) for place, name in enumerate(trained))
-        is_named = any(match_column(name, names) for name in required)
-        if layout.header is None or (was_unnamed and not is_named):
-            without_target = [name for name in trained if name != target]
-            inputs = [name for name in without_target if name in self.kinds]
-            order = next((o for o in (trained, without_target, inputs) if len(o) == len(names)), None)
-            if order is None:
-                raise InputError(
-                    f"{self.file.name} has {len(names)} columns and no names for them, but the training table had "
-                    f"{len(trained)}. Add a row of column names, or give the same columns in the same order."
-                )
-            found = dict(zip(order, names, strict=True))
-            if lacking := [name for name in required if name not in found]:
-                raise InputError(f'Column "{lacking[0]}" is missing from {self.file.name}: it has one column too few.')
-            return {name: found[name] for name in self.kinds if name in found}
+    def _find_columns(self) -> dict[str, str]:
+        where, layout = self.file.name, self.file.layout
+        found = {name: find_column(there, layout.names, where) for name, there in self.wanted.renamed.items()}
+        needed = [name for name in self.wanted.kinds if name not in found]
+        names = [name for name in layout.names if name not in found.values()]
+        was_unnamed = all(re.fullmatch("column_[0-9]+", name) for name in self.wanted.inputs or needed)
+        if layout.header is None or (was_unnamed and not any(name in names for name in needed)):
+            return found | self._by_position(needed, names)
 
-        # A column that is one wanted name exactly cannot also be another one in a different case.
-        spare = [name for name in names if name not in self.kinds]
-        found = {}
-        for name in self.kinds:
-            if (match := name if name in names else match_column(name, spare)) is not None:
-                found[name] = match
-                spare = [other for other in spare if other != match]
-            elif name in required:
-                raise missing_column(name, names, self.file.name, taken=self.kinds)
+        # A column that has one of training's names exactly cannot also be another one in a different case.
+        taken = {*self.wanted.kinds, *self.wanted.inputs}
+        present = set(names)
+        for name in needed:
+            match = name if name in present else match_column(name, [other for other in names if other not in taken])
+            if match is None:
+                raise missing_column(name, names, where, taken)
+            found[name] = match
+            taken.add(match)
         return found
 
-    def _typed(self, chunk: pl.DataFrame) -> pl.DataFrame:
-        return pl.DataFrame([self._column(name, chunk[there]).rename(name) for name, there in self.found.items()])
+    def _by_position(self, needed: list[str], names: list[str]) -> dict[str, str]:
+        """Without names, the columns must be all those of training, or its inputs, or just the ones in use."""
+        trained = self.learned.columns or list(self.wanted.inputs)
+        for order in (trained, self.wanted.inputs, [name for name in trained if name in self.wanted.kinds]):
+            if len(order) == len(names) and set(needed) <= set(order):
+                return {name: there for name, there in zip(order, names, strict=True) if name in needed}
+        raise InputError(
+            f"The columns of {self.file.name} can be matched only by position, but it has {len(names)} and the "
+            f"training table had {len(trained)}. Give the same columns in the same order, or name them as in training."
+        )
+
+    def _check_finite(self, table: pl.DataFrame) -> None:
+        for column in table:
+            if column.dtype.is_float() and (infinite := column.is_infinite()).any():
+                raise InputError(
+                    f'Column "{self.found[column.name]}" of {self.file.name} holds infinity in row '
+                    f"{self.count + infinite.arg_true()[0] + 1:,} of the data. Put a number there, or leave the cell empty."
+                )
 
     def _column(self, name: str, stored: pl.Series) -> pl.Series:
-        kind = self.kinds[name]
+        kind = self.wanted.kinds[name]
         simple = stored if stored.dtype == pl.String else simplified(stored, self._missing)
         if simple is None:
             raise InputError(f'The cells of "{stored.name}" in {self.file.name} are not single values.')
@@ -135,6 +146,8 @@ class NewRows:
             return simple
 
         column = self._parsed(name, spelled(simple))
+        if kind == "number" and isinstance(column.parsed, Numbers) and cells.are_booleans(column.text):
+            return Column(column.text, "boolean").values().cast(pl.Float64)
         values = column.values(self._choice(name, column))
         self._check(name, column, values)
         if kind == "date":
@@ -143,7 +156,7 @@ class NewRows:
         return simplified(values, self._missing) if self._missing else values  # type: ignore[return-value]
 
     def _parsed(self, name: str, text: pl.Series) -> Column:
-        return (cells.as_dates if self.kinds[name] == "date" else cells.as_numbers)(text, self._missing)
+        return (cells.as_dates if self.wanted.kinds[name] == "date" else cells.as_numbers)(text, self._missing)
 
     def _choice(self, name: str, column: Column) -> str | None:
         """The decimal mark or date order of a column. Once made, the choice holds for every later chunk."""
@@ -154,7 +167,7 @@ class NewRows:
             self._choices[name] = column.shown
         if name not in self._choices and column.two_ways:
             shown = self._shown_by_file()
-            alike = {choice for other, choice in shown.items() if self.kinds[other] == column.kind}
+            alike = {choice for other, choice in shown.items() if self.wanted.kinds[other] == column.kind}
             learned = self.learned.date_order if is_date else self.learned.decimal
             choice = shown.get(name) or (alike.pop() if len(alike) == 1 else learned)
             if choice is None:
@@ -167,7 +180,7 @@ class NewRows:
         """What each column shows anywhere in the file. This takes a pass of its own, made only if it is needed."""
         if self._shown is None:
             self._shown = shown = {}
-            names = [name for name in self.found if self.kinds[name] != "category"]
+            names = [name for name in self.found if self.wanted.kinds[name] != "category"]
             for chunk in self.file.chunks(small=True):
                 for name in names:
                     text = chunk[self.found[name]]

@@ -12,6 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 
 from glassnet.data import limits
 from glassnet.data.cellfile import Bytes, CellFile, Options
+from glassnet.data.cells import Doubt
 from glassnet.data.dates import DATETIME
 from glassnet.data.layout import SAMPLE_ROWS, Hints, find_layout, footer_length
 from glassnet.data.names import match_column, name_key, quoted
@@ -86,7 +87,9 @@ class Workbook(CellFile):
             raise InputError(f"{self.name} has no sheet of cells.")
         best = max((book.get_sheet_by_name(name, load_merged_cells=False) for name in visible), key=merit)
         others = [name for name in visible if name != best.name]
-        return best, [f'Read the sheet "{best.name}", not {quoted(others)}. --sheet chooses another.'] * bool(others)
+        return best, [Doubt(f'Read the sheet "{best.name}", not {quoted(others)}. --sheet chooses another.')] * bool(
+            others
+        )
 
 
 def _extent(sheet: IO[bytes]) -> tuple[int, int]:

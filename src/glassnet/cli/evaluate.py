@@ -1,0 +1,70 @@
+"""`glassnet evaluate`: how good a saved model is on a table whose answers are known."""
+
+from typing import Annotated
+
+import typer
+
+from glassnet.cli import terminal
+from glassnet.cli.options import Json, ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.rows import labelled_rows
+from glassnet.errors import InputError
+
+
+@reads_table
+def evaluate(
+    model_file: ModelFile,
+    file: TableFile,
+    target: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of answers, if it is not named as in training.")
+    ] = None,
+    json: Json = False,
+    *,
+    reading: Reading,
+) -> None:
+    """Score a model on a table that has the answers, beside plain guessing.
+
+    \b
+    Examples:
+      glassnet evaluate penguins.glassnet next-season.csv
+      glassnet evaluate churn.glassnet march.xlsx --sheet Results --json
+    """
+    from glassnet.cli.summary import show_metrics
+    from glassnet.data.layout import count_rows
+    from glassnet.data.names import quoted
+    from glassnet.insight import metrics
+    from glassnet.model.file import load_model
+
+    model = load_model(model_file)
+    with terminal.progress(f"Scoring {file.name}"):
+        inputs, labels = labelled_rows(model, file, reading, target)
+        result = metrics.evaluate(model, inputs, labels)
+
+    if result.unknown:
+        classes = quoted([str(label) for label in model.classes])
+        if result.unknown == result.rows:
+            found = quoted(labels.drop_nulls().unique(maintain_order=True).head(5).to_list())
+            raise InputError(f"The labels of {file} are {found}, but the model's classes are {classes}.")
+        terminal.warn(f"Counted as wrong: {count_rows(result.unknown)} of a class that is not among {classes}.")
+    if result.unlabelled:
+        terminal.warn(f"Left out {count_rows(result.unlabelled)} without a label.")
+    if result.on_training_table:
+        terminal.warn(
+            "This is the table that the model was trained on, so the score flatters it. "
+            "Go by the score that `train` printed, or evaluate on new rows."
+        )
+
+    if json:
+        terminal.print_json(
+            {
+                "task": model.task,
+                "rows": result.rows,
+                "metrics": result.metrics,
+                "guessing": result.guessing,
+                "unlabelled_rows": result.unlabelled,
+                "unknown_class_rows": result.unknown,
+                "on_training_table": result.on_training_table,
+            }
+        )
+    else:
+        terminal.say(f"Scored on {count_rows(result.rows)} of {file}.")
+        show_metrics(model.target, result.metrics, result.guessing)

@@ -1,0 +1,127 @@
+"""`glassnet predict`: a file's rows, with a model's answers beside them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from glassnet.cli import terminal
+from glassnet.cli.options import ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.rows import input_rows
+from glassnet.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+    import polars as pl
+
+    from glassnet.data.streaming import NewRows
+    from glassnet.data.writing import Rows
+    from glassnet.model.fitted import Model
+
+
+@reads_table
+def predict(
+    model_file: ModelFile,
+    file: TableFile,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out", "-o", metavar="FILE", help="Write .csv, .tsv, .csv.gz, .xlsx or .parquet, not to the screen."
+        ),
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="Of two classes, predict the positive one from this probability up."),
+    ] = None,
+    *,
+    reading: Reading,
+) -> None:
+    """Predict each row of a table.
+
+    The result has the table's own rows and columns, then `prediction`, and for classes each one's probability.
+
+    \b
+    Examples:
+      glassnet predict penguins.glassnet new.csv
+      glassnet predict churn.glassnet customers.xlsx --threshold 0.2 --out calls.xlsx
+    """
+    from glassnet.data.atomic import check_output
+    from glassnet.data.layout import count_rows
+    from glassnet.data.writing import csv_blocks, write_table
+    from glassnet.model.file import load_model
+
+    if out is not None:
+        check_output(out, file, model_file)
+    model = load_model(model_file)
+    if threshold is not None:
+        _check_threshold(model, threshold)
+    rows = input_rows(model, file, reading)
+    if out is None:
+        for block in csv_blocks(_answered(model, rows, threshold, lambda fraction: None)):
+            terminal.write_data(block)
+        return
+    with terminal.progress("Predicting") as update:
+        write_table(_answered(model, rows, threshold, update), out)
+    terminal.note(f"Wrote {count_rows(rows.count)} to {out}")
+
+
+def _check_threshold(model: "Model", threshold: float) -> None:
+    from glassnet.model.target import Classes
+
+    if not 0 <= threshold <= 1:
+        raise InputError(f"--threshold is a probability, from 0 to 1, so it cannot be {threshold:g}.")
+    if not isinstance(model.target, Classes) or model.target.outputs != 2:
+        has = f"has {model.target.outputs}" if model.task == "classify" else "predicts numbers"
+        raise InputError(f"--threshold needs a model of two classes, and this one {has}.")
+    terminal.note(f'Predicting "{model.classes[model.target.positive]}" from a probability of {threshold:g} up.')
+
+
+def _answered(
+    model: "Model", rows: "NewRows", threshold: float | None, update: Callable[[float], None]
+) -> Iterator["Rows"]:
+    import polars as pl
+
+    from glassnet.data.encoding import warn_of_unseen
+    from glassnet.data.names import quoted, unique_names
+    from glassnet.data.writing import Rows
+
+    unseen: Counter[str] = Counter()
+    for chunk in rows:
+        answers = _answers(model, model.outputs(chunk.table, unseen), threshold)
+        # The answers keep their promised names, so an older `prediction` in the file makes way.
+        promised = [answer.name for answer in answers]
+        names = dict(
+            zip(chunk.cells.columns, unique_names(promised + chunk.cells.columns)[len(answers) :], strict=True)
+        )
+        values = [
+            chunk.table[name].alias(names[there])
+            for name, there in rows.found.items()
+            if chunk.cells[there].dtype == pl.String and rows.wanted.kinds[name] != "category"
+        ]
+        yield Rows(chunk.cells.rename(names).hstack(answers), values)
+        update(rows.file.fraction_read)
+    warn_of_unseen(unseen)
+    if moved := [old for old, new in names.items() if old != new]:
+        terminal.warn(
+            f"{rows.file.name} already has {quoted(moved)}, now named {quoted([names[old] for old in moved])}."
+        )
+
+
+def _answers(model: "Model", outputs: "np.ndarray", threshold: float | None) -> list["pl.Series"]:
+    import numpy as np
+    import polars as pl
+
+    from glassnet.model.target import Classes
+
+    if not isinstance(model.target, Classes):
+        several = outputs.shape[1] > 1
+        return [pl.Series("prediction" + f"_{n}" * several, column) for n, column in enumerate(outputs.T, start=1)]
+    chosen = outputs.argmax(axis=1)
+    if threshold is not None:
+        positive = model.target.positive
+        chosen = np.where(outputs[:, positive] >= threshold, positive, 1 - positive)
+    labels = model.target.labels
+    probabilities = [pl.Series(f"probability_{label}", column) for label, column in zip(labels, outputs.T, strict=True)]
+    return [pl.Series("prediction", labels).gather(chosen), *probabilities]
