@@ -1,0 +1,36 @@
+"""Fixtures that several rooms' tests share."""
+
+import os
+import shutil
+
+import pytest
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Headless Chromium: the one named by GLASSNET_CHROMIUM, or on PATH, or Playwright's own."""
+    give_up = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
+    try:
+        from playwright.sync_api import Error, sync_playwright
+    except ImportError:
+        give_up('Browser tests need Playwright: pip install ".[test]"')
+    path = os.environ.get("GLASSNET_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    with sync_playwright() as playwright:
+        try:
+            chromium = playwright.chromium.launch(executable_path=path, args=QUIET)
+        except Error as error:
+            give_up(
+                "Browser tests need Chromium: put it on PATH, set GLASSNET_CHROMIUM, "
+                f"or run `playwright install chromium`. ({error.message.splitlines()[0]})"
+            )
+        yield chromium
+        chromium.close()
