@@ -50,8 +50,8 @@ def log1p(x: Any, real: np.finfo[Any]) -> Any:
 def tanh(x: Any, real: np.finfo[Any]) -> Any:
     decay = np.exp(-2 * np.abs(x))
     far = np.copysign((1 - decay) / (1 + decay), x)
-    near = x * _polynomial(x * x, [1, -1 / 3, 2 / 15])  # Near 0, 1 - decay would cancel.
-    return np.where(np.abs(x) < float(real.eps) ** (1 / 6), near, far)
+    near = x * _polynomial(x * x, [1, -1 / 3, 2 / 15, -17 / 315])  # Near 0, 1 - decay would cancel.
+    return np.where(np.abs(x) < float(real.eps) ** (1 / 8), near, far)
 
 
 def erf(x: Any, real: np.finfo[Any]) -> Any:

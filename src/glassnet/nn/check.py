@@ -145,7 +145,8 @@ def _nudged(subject: _Subject, rng: np.random.Generator, attempt: Callable[[], b
     originals = {name: array.copy() for name, array in subject.arrays.items()}
     for _ in range(_NUDGES):
         for name, array in subject.arrays.items():
-            array[...] = originals[name] + 1e-3 * rng.standard_normal(array.shape) * (0.1 + np.abs(originals[name]))
+            sizes = np.abs(originals[name])
+            array[...] = originals[name] + 1e-3 * rng.standard_normal(array.shape) * (sizes + max(0.1, sizes.mean()))
         if attempt():
             break
     for name, array in subject.arrays.items():

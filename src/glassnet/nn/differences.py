@@ -93,15 +93,15 @@ class Differences:
                 continue  # Rounding at this step could fake an agreement.
             along, left, right = self.slopes(probe, claimed, step)
             numerical = (left + right) / 2
-            allowed = _TOLERANCE * min(abs(along), abs(numerical)) + 4 * self.noise / max(step, self.step)
+            allowed = _TOLERANCE * min(abs(along), abs(numerical)) + 4 * self.noise / step
             if abs(along - numerical) <= allowed:
                 return Outcome(probe, along, numerical, True)
             if factor == 1:
                 first, bend = Outcome(probe, along, numerical, False), abs(right - left)
-            elif corners and factor < 1 and abs(right - left) > bend / 2:  # A smooth bend would have faded.
-                nearest = min(left, right, key=lambda slope: abs(slope - along))
-                if abs(along - numerical) <= abs(right - left) / 2 + allowed + self.noise / step + step * abs(along):
-                    return Outcome(probe, along, nearest, True)
+            # A smooth bend fades as the step shrinks, and a kink does not. Only a precise f can show which this is.
+            kink = (factor < 1 and abs(right - left) > bend / 2) or (factor == 1 and self.step > 1e-4 * self.scale)
+            if corners and kink and abs(along - numerical) <= abs(right - left) / 2 + 2 * allowed:
+                return Outcome(probe, along, min(left, right, key=lambda slope: abs(slope - along)), True)
         return first
 
 

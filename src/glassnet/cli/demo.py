@@ -1,0 +1,124 @@
+"""`glassnet demo`: runs a lesson, and tells its story."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from glassnet.cli.options import Json, Seed
+from glassnet.cli.terminal import print_json, say
+
+if TYPE_CHECKING:
+    from glassnet.lessons.iris import IrisLesson
+
+demo = typer.Typer(name="demo", help="Run one of the two textbook lessons.", no_args_is_help=True)
+
+
+class Optimizer(StrEnum):
+    adagrad = "adagrad"
+    sgd = "sgd"
+
+
+@demo.command()
+def iris(
+    optimizer: Annotated[Optimizer, typer.Option(case_sensitive=False, help="How to step.")] = Optimizer.adagrad,
+    seed: Seed = 0,
+    plot: Annotated[Path | None, typer.Option(help="Save both loss curves here (.png, .svg or .pdf).")] = None,
+    as_json: Json = False,
+) -> None:
+    """Train a 4-25-25-3 network on Fisher's irises.
+
+    Example:  glassnet demo iris --optimizer sgd --plot loss.png
+    """
+    from glassnet.lessons.iris import NEW_FLOWERS, OPTIMIZERS, run
+
+    lesson = run(optimizer.value, seed)
+    if plot:
+        _save_curves(lesson, f"Iris, trained with {OPTIMIZERS[optimizer].label}", plot)
+    history = lesson.history
+    guesses = [lesson.species[best] for best in lesson.probabilities.argmax(axis=1)]
+    if as_json:
+        losses = {"train_loss": history.train_loss, "test_loss": history.validation_loss}
+        accuracies = {"train_accuracy": lesson.train_accuracy, "test_accuracy": lesson.test_accuracy}
+        print_json(losses | accuracies | {"samples": guesses, "probabilities": lesson.probabilities})
+        return
+
+    say(f"{lesson.net}\n")
+    say(f"Training on 75 flowers with {OPTIMIZERS[optimizer].label}, and testing on the other 75.")
+    say("Losses are measured with dropout off.\n")
+    say("  epoch  train loss  test loss", style="bold")
+    for epoch in [1, *range(100, len(history.train_loss) + 1, 100)]:
+        say(f"  {epoch:>5}  {history.train_loss[epoch - 1]:>10.4f}  {history.validation_loss[epoch - 1]:>9.4f}")
+    say(
+        f"\nAccuracy: {lesson.train_accuracy:.1%} on the training flowers, {lesson.test_accuracy:.1%} on the test ones.\n"
+    )
+    say(f"  {'a new flower':<22}" + "".join(f"{name:>12}" for name in lesson.species), style="bold")
+    for flower, chances, guess in zip(NEW_FLOWERS, lesson.probabilities, guesses, strict=True):
+        say(f"  {flower!s:<22}" + "".join(f"{chance:>12.3f}" for chance in chances) + f"   {guess}")
+    say("\nThe last is unlike any real iris, so its answer depends on the seed.")
+    if plot:
+        say(f"Saved the loss curves to {plot}")
+
+
+def _save_curves(lesson: IrisLesson, title: str, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from glassnet.data.atomic import atomic_write
+    from glassnet.errors import InputError
+
+    figure = Figure(figsize=(7, 4))
+    kind = path.suffix.lower().removeprefix(".") or "png"
+    if kind not in figure.canvas.get_supported_filetypes():
+        raise InputError(f"A plot cannot be saved as .{kind}. Use .png, .svg or .pdf.")
+    ax = figure.subplots()
+    epochs = range(1, len(lesson.history.train_loss) + 1)
+    ax.plot(epochs, lesson.history.train_loss, label="training")
+    ax.plot(epochs, lesson.history.validation_loss, label="test")
+    ax.set(title=title, xlabel="epoch", ylabel="loss")
+    ax.legend()
+    with atomic_write(path) as file:
+        figure.savefig(file, format=kind)
+
+
+@demo.command()
+def gradient(as_json: Json = False) -> None:
+    """See what a gradient means, on one 2 x 3 matrix of weights."""
+    from glassnet.lessons.gradient import RATE, TARGET, WEIGHTS, X, run
+
+    lesson = run()
+    if as_json:
+        print_json({"weights": WEIGHTS} | vars(lesson))
+        return
+
+    _show("The weights W (wij joins input i to class j)", WEIGHTS)
+    _show("The input x", X)
+    _show("The target t (the right class is the third)", TARGET)
+    _show("The scores, x @ W", [lesson.scores])
+    _show("The probabilities, softmax(scores)", [lesson.probabilities])
+    _show("The loss, -log(the right class's probability)", [[lesson.loss]])
+    _show("The numerical gradient: (loss(w + h) - loss(w - h)) / 2h for each weight, with h = 0.0001", lesson.numerical)
+    _show("The gradient by backpropagation: x.T @ (probabilities - t)", lesson.backprop)
+    say(f"The two differ by at most {abs(lesson.numerical - lesson.backprop).max():.0e}.\n")
+
+    say("What it means", style="bold")
+    slopes = {f"w{i}{j}": slope for i, row in enumerate(lesson.backprop, 1) for j, slope in enumerate(row, 1)}
+    for name, slope in slopes.items():
+        effect, move = ("raises", "down") if slope > 0 else ("lowers", "up")
+        say(f"  Raising {name} by h {effect} the loss by about {abs(slope):.2f} h, so {name} should go {move}.")
+    ranked = sorted(slopes, key=lambda name: abs(slopes[name]))
+    say(f"  The sign gives the way, and the size says how much it matters: {ranked[-1]} most, {ranked[0]} least.\n")
+
+    say(f"Gradient descent follows those signs: W -= {RATE} * gradient", style="bold")
+    say("  step      loss  probability of the right class")
+    for step, (loss, chance) in enumerate([(lesson.loss, lesson.probabilities[2]), *lesson.descent]):
+        say(f"  {step:>4}  {loss:>8.6f}  {chance:.3f} {'#' * round(40 * chance)}")
+
+
+def _show(title: str, rows: Any) -> None:
+    say(title, style="bold")
+    for row in rows:
+        say("".join(f"{value:>14.8f}" for value in row))
+    say()

@@ -1,0 +1,96 @@
+"""What only a separate process can show: the cache, forking, Ctrl-C, and other processors' tiles."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import glassnet
+
+TESTS = Path(__file__).parent.parent
+TANH = "import glassnet as gn; print(round(gn.Network([gn.Tanh()], gn.Huber()).predict([[0.5]]).item(), 3))"
+OTHER_WORK = """
+import glassnet as gn, numpy as np
+net = gn.Network([gn.Dense(5), gn.GELU(), gn.LayerNorm(), gn.Dropout(0.1), gn.Dense(2)], gn.BinaryCrossEntropy())
+net.fit(np.ones((3, 9), int).T, np.ones((9, 2)), gn.RMSProp(0.1), 2)
+"""
+BIG = """
+import glassnet as gn, numpy as np, os
+x, y = np.ones((2000, 300)), np.zeros(2000)
+net = gn.Network([gn.Dense(300), gn.ReLU(), gn.Dense(2)], gn.SoftmaxCrossEntropy())
+net.fit(x, y, epochs=1, batch_size=200, threads=2)
+"""
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+
+
+def start(code, **environment):
+    command = [sys.executable, "-c", code]
+    return subprocess.Popen(
+        command, env=os.environ | environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
+
+
+def finish(process):
+    out, err = process.communicate(timeout=300)
+    assert process.returncode == 0, out + err
+    return out.strip(), err
+
+
+@pytest.fixture
+def install(tmp_path):
+    """A copy of the package, with an empty cache."""
+    shutil.copytree(Path(glassnet.__file__).parent, tmp_path / "glassnet", ignore=shutil.ignore_patterns("__pycache__"))
+    return {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+
+def test_the_cache_is_shared_complete_and_never_stale(install, tmp_path):
+    racers = [finish(process) for process in [start(TANH, **install) for _ in range(2)]]
+    assert [out for out, _ in racers] == ["0.462"] * 2
+    assert any("compiling" in err for _, err in racers)
+    assert finish(start(OTHER_WORK, **install)) == ("", "")
+
+    source = tmp_path / "glassnet/compute/functions.py"
+    source.write_text(source.read_text().replace("np.exp(-2 * np.abs(x))", "np.exp(-4 * np.abs(x))"))
+    assert finish(start(TANH, **install))[0] == "0.762"
+
+
+@posix_only
+def test_it_runs_where_nothing_can_be_written(install, tmp_path):
+    # A file in the way stops even root from making the folder.
+    for blocked in ["cache", "glassnet/nn/__pycache__", "glassnet/compute/__pycache__"]:
+        (tmp_path / blocked).touch()
+    home = str(tmp_path / "cache")
+    assert finish(start(TANH, **install, HOME=home, XDG_CACHE_HOME=home))[0] == "0.462"
+
+
+@posix_only
+def test_training_goes_on_after_a_fork():
+    code = (
+        "pid = os.fork()\nnet.fit(x, y, epochs=1, batch_size=200, threads=2)\nprint(os.wait()[1] if pid else 'child')"
+    )
+    assert finish(start(BIG + code))[0].split() == ["child", "0"]
+
+
+@posix_only
+def test_ctrl_c_stops_a_long_run_and_leaves_the_network_usable():
+    code = """
+import threading
+try:
+    net.fit(x, y, epochs=10**8, batch_size=200, threads=2, progress=lambda _: print(flush=True))
+except KeyboardInterrupt:
+    print(net.predict(x).shape, threading.active_count())
+"""
+    process = start(BIG + code)
+    process.stdout.readline()
+    process.send_signal(signal.SIGINT)
+    assert finish(process)[0] == "(2000, 2) 1"
+
+
+@pytest.mark.parametrize("bits", ["128", "256", "512"])
+def test_the_battery_passes_on_every_processors_tiles_with_bounds_checked(bits):
+    code = f"import pytest; raise SystemExit(pytest.main(['-q', '-pno:cacheprovider', {str(TESTS / 'nn/test_battery.py')!r}]))"
+    assert "passed" in finish(start(code, GLASSNET_VECTOR_BITS=bits, NUMBA_BOUNDSCHECK="1"))[0]
