@@ -92,5 +92,5 @@ except KeyboardInterrupt:
 
 @pytest.mark.parametrize("bits", ["128", "256", "512"])
 def test_the_battery_passes_on_every_processors_tiles_with_bounds_checked(bits):
-    code = f"import pytest; raise SystemExit(pytest.main(['-q', '-pno:cacheprovider', {str(TESTS / 'nn/test_battery.py')!r}]))"
+    code = f"import pytest; raise SystemExit(pytest.main(['-q', {str(TESTS / 'nn/test_battery.py')!r}]))"
     assert "passed" in finish(start(code, GLASSNET_VECTOR_BITS=bits, NUMBA_BOUNDSCHECK="1"))[0]

@@ -52,9 +52,7 @@ def iris(
     say("  epoch  train loss  test loss", style="bold")
     for epoch in [1, *range(100, len(history.train_loss) + 1, 100)]:
         say(f"  {epoch:>5}  {history.train_loss[epoch - 1]:>10.4f}  {history.validation_loss[epoch - 1]:>9.4f}")
-    say(
-        f"\nAccuracy: {lesson.train_accuracy:.1%} on the training flowers, {lesson.test_accuracy:.1%} on the test ones.\n"
-    )
+    say(f"\nAccuracy: {lesson.train_accuracy:.1%} in training, {lesson.test_accuracy:.1%} on the test flowers.\n")
     say(f"  {'a new flower':<22}" + "".join(f"{name:>12}" for name in lesson.species), style="bold")
     for flower, chances, guess in zip(NEW_FLOWERS, lesson.probabilities, guesses, strict=True):
         say(f"  {flower!s:<22}" + "".join(f"{chance:>12.3f}" for chance in chances) + f"   {guess}")

@@ -10,14 +10,14 @@ from numba.extending import intrinsic
 from glassnet.compute import product
 from glassnet.compute.loops import LoopWriter
 from glassnet.compute.steps import VARIANT, read_operand
-from glassnet.compute.symbols import Symbol, in_order
+from glassnet.compute.symbols import in_order
 from glassnet.compute.vectors import INT, Vectors
 
 
 class Formula:
     """Named results in terms of named inputs. The input called `over` gives the number of columns."""
 
-    def __init__(self, results: dict[str, Symbol], over: str) -> None:
+    def __init__(self, results: dict[str, Any], over: str) -> None:
         self.results = results
         self.product = self._as_product()
         if self.product is None:

@@ -37,7 +37,7 @@ class Symbol(NDArrayOperatorsMixin):
         if function is np.where:
             return record("where", *arguments)
         if function is np.clip:
-            return np.minimum(np.maximum(self, arguments[1]), arguments[2])
+            return record("minimum", record("maximum", self, arguments[1]), arguments[2])
         if function in (np.hstack, np.stack):
             return record(function.__name__, *arguments[0])
         if function is np.hsplit:

@@ -102,7 +102,8 @@ def check_network(stack: Stack, data: Examples) -> Check:
     if len(data.rows) > rows:
         notes.append(f"Checked on a sample of {rows} of the {len(data.rows):,} rows.")
         data = data._replace(rows=np.sort(rng.choice(data.rows, rows, replace=False)))
-    data = Examples(*[array[data.rows] if len(array) else array for array in data[:4]], np.arange(len(data.rows)))
+    x, labels, targets, weights = (array[data.rows] if len(array) else array for array in data[:4])
+    data = Examples(x, labels, targets, weights, np.arange(len(x)))
     exact = _Bench(stack, data, "float64")
     if not np.isfinite(exact.loss()):
         return Check([], doubt=f"the loss is not finite. {explain_overflow(exact.stack)}")
@@ -119,9 +120,9 @@ def check_network(stack: Stack, data: Examples) -> Check:
             comparisons.append(Comparison(subject.name + "input", 1, "its backward pass", np.nan, np.nan, False, place))
             notes.append(f"In {subject.name}the backward pass raised {type(error).__name__}: {error}")
             continue
-        comparisons += _compare_alone(subject, single and single.layer(place, dy), rng)
+        comparisons += _compare_alone(subject, single.layer(place, dy) if single else None, rng)
     exact.loss()
-    comparisons += _compare_alone(exact.loss_function(), single and single.loss_function(), rng)
+    comparisons += _compare_alone(exact.loss_function(), single.loss_function() if single else None, rng)
     if any(np.isnan(comparison.claimed) for comparison in comparisons):
         return Check(comparisons, notes)
 
@@ -189,7 +190,8 @@ def _compare_precisions(exact: _Subject, single: _Subject, rng: np.random.Genera
             if gaps.max() > 1e-3 * max(1, np.abs(wanted).max()):
                 at = np.unravel_index(gaps.argmax(), gaps.shape)
                 title = f"{exact.name}{name}, float32 against float64"
-                failures.append(Comparison(title, 1, entry(at).name, claims[name][at], wanted[at], False, exact.place))
+                values = float(claims[name][at]), float(wanted[at])
+                failures.append(Comparison(title, 1, entry(at).name, *values, False, exact.place))
         return not failures
 
     if not attempt():

@@ -15,7 +15,7 @@ Function = Callable[[], float]
 _TOLERANCE = 1e-5
 _DIRECTIONS = 3
 # If the usual step disagrees, a smaller one may miss a kink or a sharp bend, and a larger one may beat rounding.
-_STEP_FACTORS = (1, 1e-2, 1e-1, 1e1, 1e2, 1e-4, 1e-6)
+_STEP_FACTORS = (1, 1e-2, 1e-1, 0.3, 1e1, 1e2, 1e-4, 1e-6)
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Differences:
         first, bend = Outcome(probe, np.nan, np.nan, False), np.inf
         for factor in _STEP_FACTORS:
             step = self.step * factor
-            if 10 * self.noise / step > abs(first.claimed - first.numerical):
+            if 6 * self.noise / step > abs(first.claimed - first.numerical):
                 continue  # Rounding at this step could fake an agreement.
             along, left, right = self.slopes(probe, claimed, step)
             numerical = (left + right) / 2

@@ -25,7 +25,8 @@ def catalogue() -> dict[Key, tuple[int, Formula]]:
         (None, "copy"): Formula({"y": x}, over="x"),
         (None, "noise"): Formula({"noise": uniform(keys, symbols.number("stream"))}, over="noise"),
     }
-    for base, record in [(Layer, _layer), (Loss, _loss), (Optimizer, _optimizer)]:
+    recorders: dict[type, Any] = {Layer: _layer, Loss: _loss, Optimizer: _optimizer}
+    for base, record in recorders.items():
         for _, kind in sorted(built_in(base).items()):
             formulas |= {(kind, job): formula for job, formula in record(_stand_in(kind))}
     return {key: (number, formula) for number, (key, formula) in enumerate(formulas.items())}
