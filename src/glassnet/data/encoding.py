@@ -45,15 +45,14 @@ class Encoding:
     """How the training file spelled numbers and dates."""
 
     def __post_init__(self) -> None:
-        used = [column.name for column in (*self.number_columns, *self.date_columns, *self.category_columns)]
+        used = [column.name for column in self._used]
         if sorted([*used, *self.ignored]) != sorted(set(self.names)) or len(set(self.names)) < len(self.names):
             raise ValueError("the columns do not match their names")
 
     @cached_property
     def columns(self) -> dict[str, Column]:
         """The used columns by name, in the table's order."""
-        everything: list[Column] = [*self.number_columns, *self.date_columns, *self.category_columns]
-        by_name = {column.name: column for column in everything}
+        by_name = {column.name: column for column in self._used}
         return {name: by_name[name] for name in self.names if name in by_name}
 
     @property
@@ -147,6 +146,10 @@ class Encoding:
         for rows, chunk in table.chunks(self.chunk_rows):
             self._fill(matrix[rows], chunk, places, unseen)
         return matrix
+
+    @property
+    def _used(self) -> list[Column]:
+        return [*self.number_columns, *self.date_columns, *self.category_columns]
 
     @cached_property
     def _own_places(self) -> dict[str, int]:

@@ -197,6 +197,14 @@ def _keep_every_class(problem: Problem, held: np.ndarray) -> np.ndarray:
     return held & ~needed
 
 
+def _deal_by_appearance(network: Network, truth: np.ndarray) -> None:
+    """Give the classes their starting weights in order of appearance, so that renaming them changes nothing."""
+    first = np.full(network.widths[-1], len(truth))
+    np.minimum.at(first, truth, np.arange(len(truth)))
+    for array in network.parameters.of_layer(len(network.layers) - 1).values():
+        array[..., np.argsort(first, kind="stable")] = array.copy()
+
+
 def _train_member(
     recipe: Recipe,
     seed: int,
@@ -209,15 +217,18 @@ def _train_member(
 ) -> tuple[Network, History, Any]:
     """A trained network, its history, and its scores on the rows that it watched."""
     network = recipe.network(seed)
+    if recipe.classify:
+        _deal_by_appearance(network, data.y)
     if split is not None:
         watched = data.take(split.held_out)
+    validation: Any = watched and (watched[:2] if watched.weights is None else watched[:])
     history = recipe.train(
         network,
         data.x,
         data.y,
         rows=None if split is None else split.train,
         weights=data.weights,
-        validation=None if watched is None else watched[:2] if watched.weights is None else tuple(watched),
+        validation=validation,
         threads=threads,
         progress=progress,
     )

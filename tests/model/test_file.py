@@ -1,0 +1,117 @@
+import json
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors.numpy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import glassnet as gn
+
+FIXTURES = Path(__file__).with_name("fixtures")
+RANDOM = np.random.default_rng(0)
+TABLE = pd.DataFrame(
+    {
+        "size": np.where(RANDOM.random(400) < 0.1, np.nan, RANDOM.normal(size=400)),
+        "색": RANDOM.choice(["red", "RED", "blue"], 400),
+        "town": [f"town {n}" for n in RANDOM.integers(0, 90, 399)] + ["Lonely Hamlet"],
+        "when": pd.date_range("2020-01-01", periods=400, freq="37h"),
+    }
+)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "model.glassnet"
+    model = gn.Classifier(members=2, epochs=2, random_state=0).fit(TABLE, np.where(TABLE["size"] > 0, "큰", "small"))
+    model.save(path)
+    return model, path
+
+
+def parts(path):
+    with safetensors.safe_open(path, "numpy") as file:
+        return json.loads(file.metadata()["glassnet"]), safetensors.numpy.load_file(path)
+
+
+def write(path, description, arrays):
+    safetensors.numpy.save_file(arrays, path, {"glassnet": json.dumps(description)})
+    return path
+
+
+def test_a_classifier_comes_back_the_same(saved):
+    model, path = saved
+    loaded = gn.load(path)
+    np.testing.assert_array_equal(loaded.predict_proba(TABLE), model.predict_proba(TABLE))
+    np.testing.assert_array_equal(loaded.predict(TABLE), model.predict(TABLE), strict=True)
+    assert loaded.get_params() == model.get_params()
+    assert loaded.histories_ == model.histories_
+    assert b"Lonely" not in path.read_bytes()
+
+
+def test_a_regressor_comes_back_the_same(tmp_path):
+    model = gn.Regressor(hidden=(4,), epochs=2).fit(TABLE, RANDOM.normal(size=(400, 2)))
+    model.save(tmp_path / "model")
+    np.testing.assert_array_equal(gn.load(tmp_path / "model").predict(TABLE), model.predict(TABLE))
+
+
+def test_a_network_comes_back_without_scikit_learn(tmp_path):
+    network = gn.Network([gn.Standardize(), gn.Dense(3), gn.Tanh(), gn.Dense(1)], gn.Huber(), dtype="float64")
+    network.fit(RANDOM.normal(5, 2, (20, 2)), RANDOM.normal(size=20), epochs=2)
+    network.save(tmp_path / "net")
+    code = "import sys, glassnet; print(glassnet.load(sys.argv[1]).predict([[4, 6]]).item(), 'sklearn' in sys.modules)"
+    printed = subprocess.run([sys.executable, "-c", code, tmp_path / "net"], capture_output=True, text=True).stdout
+    assert printed.split() == [str(network.predict([[4, 6]]).item()), "False"]
+
+
+def test_files_that_are_no_model_are_refused(saved, tmp_path):
+    whole = saved[1].read_bytes()
+    for contents, message in [
+        (whole[:-10], "cut short"),
+        (whole[:200], "cut short"),
+        (b"", "not a glassnet model"),
+        (b"a,b\n1,2\n", "not a glassnet model"),
+        (pickle.dumps({"weights": [1]}), "not a glassnet model"),
+        (safetensors.numpy.save({"weight": np.zeros(3)}), "not a glassnet model"),
+    ]:
+        (tmp_path / "bad").write_bytes(contents)
+        with pytest.raises(gn.InputError, match=message):
+            gn.load(tmp_path / "bad")
+    with pytest.raises(gn.InputError, match="no model file"):
+        gn.load(tmp_path / "absent")
+
+
+def test_a_newer_version_says_so(saved, tmp_path):
+    description, arrays = parts(saved[1])
+    with pytest.raises(gn.InputError, match="newer glassnet"):
+        gn.load(write(tmp_path / "new", description | {"version": 2}, arrays))
+
+
+def test_weights_that_are_not_finite_are_not_saved(tmp_path):
+    network = gn.Network([gn.Dense(1)], gn.MeanSquaredError(), inputs=1)
+    network.save(tmp_path / "net")
+    before = (tmp_path / "net").read_bytes()
+    network.parameters["0.weight"][:] = np.nan
+    with pytest.raises(gn.InputError, match="not finite"):
+        network.save(tmp_path / "net")
+    assert (tmp_path / "net").read_bytes() == before
+
+
+@pytest.mark.filterwarnings("ignore::glassnet.errors.DataWarning")
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.data())
+def test_a_damaged_description_is_refused_or_still_predicts(saved, data):
+    description, arrays = parts(saved[1])
+    parent, key = description, data.draw(st.sampled_from(sorted(description)))
+    while isinstance(child := parent[key], dict | list) and child and data.draw(st.integers(0, 5)):
+        parent, key = child, data.draw(st.sampled_from(sorted(child) if isinstance(child, dict) else range(len(child))))
+    parent[key] = data.draw(st.sampled_from([None, -1, 0, 10**12, 0.5, "text", [], {}, [[1]], True]))
+    try:
+        model = gn.load(write(saved[1].with_name("damaged"), description, arrays))
+    except gn.InputError:
+        return
+    assert np.isfinite(model.predict_proba(TABLE.head(3))).all()
