@@ -107,7 +107,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 def _drop_output() -> None:
     """Python flushes standard output again as it exits, which must not fail a second time."""
     if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def _fail(message: str) -> None:

@@ -45,7 +45,7 @@ def predict(
     \b
     Examples:
       glassnet predict penguins.glassnet new.csv
-      glassnet predict churn.glassnet customers.xlsx --threshold 0.2 --out calls.xlsx
+      glassnet predict churn.glassnet may.xlsx --threshold 0.2 -o calls.xlsx
     """
     from glassnet.data.atomic import check_output
     from glassnet.data.layout import count_rows

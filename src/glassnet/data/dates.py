@@ -108,8 +108,7 @@ def _time_of_day() -> pl.Expr:
         return pl.col(name).str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
 
     half = pl.coalesce("half", "early")
-    hour = pl.when(half.is_null()).then(number("hour"))
-    hour = hour.otherwise(number("hour") % 12 + 12 * half.str.contains("p|오후").cast(pl.Float64))
+    hour = (number("hour") % 12 + 12 * half.str.contains("p|오후").cast(pl.Float64)).fill_null(number("hour"))
     zone = (60 * number("zone_hour") + number("zone_minute")) * pl.when(pl.col("east") == "-").then(-1).otherwise(1)
     seconds = 60 * (60 * hour + number("minute") - zone) + number("second")
     return pl.when(hour <= 24).then((seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us")))

@@ -81,7 +81,7 @@ class Decoder:
         if not names:
             raise InputError(f"{self.source.name} is not text in a common encoding. If it is a table, give --encoding.")
         # One new row says little about its encoding: the training file's is a better guide.
-        return self._likely if self._likely in names else names[0]  # type: ignore[return-value]
+        return self._likely if self._likely in names else names[0]
 
 
 def _is_wide(piece: bytes) -> bool:

@@ -150,18 +150,15 @@ class _Sample:
         if self._words(place):
             return self._words(place) >= self._values(place) or not self._recurs(place)
         if not self._values(place):
-            return if_unsure and not self._recurs(place)
+            has_marks = any(cell.lower() in MARKS for cell in self.rows[place] if self.value_columns)
+            return if_unsure and not has_marks and not self._recurs(place)
         # Names can be numbers: years, wavelengths, or the 0, 1, 2 of a data frame that had none.
-        numbers = self._rising_numbers(place)
-        if (
-            not (numbers and if_unsure and self._below(place))
-            or self._recurs(place)
-            or any(map(self._rising_numbers, self._below(place)[:3]))
-        ):
+        numbers, below = self._rising_numbers(place), self._below(place)[:3]
+        if not (numbers and below and if_unsure) or self._recurs(place) or any(map(self._rising_numbers, below)):
             return False
         even = len({b - a for a, b in itertools.pairwise(numbers)}) == 1
         years = 1900 <= numbers[0] <= numbers[-1] <= 2100
-        return years or (even and len(numbers) > 2) or numbers == [0, 1] or len(numbers) > 8
+        return years or (even and (numbers[:2] == [0, 1] or len(numbers) > 4)) or len(numbers) > 8
 
     def is_units(self, place: int) -> bool:
         cells = [cell for cell in self.rows[place] if cell]
@@ -212,7 +209,7 @@ class _Sample:
             others = [other for other in others if other != row]  # joined files repeat their header
         texts = [(index, cell) for index, cell in enumerate(row) if cell and index not in self.value_columns]
         again = sum(any(other[index : index + 1] == [cell] for other in others) for index, cell in texts)
-        return again > 0 and 2 * again >= len(texts)
+        return 2 * again > len(texts) or (2 * again == len(texts) > 0 and bool(self.value_columns))
 
     def _rising_numbers(self, place: int) -> list[float]:
         try:

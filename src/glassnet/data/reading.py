@@ -156,9 +156,12 @@ class _Typist:
                 settled.marks += column.marks
                 values = column.values(settled.decimal)
                 is_open = settled.decimal is None and (column.two_ways or are_codes(column.text))
-                if is_open or column.units or len(column.strays(values)):
+                if is_open or column.shown not in (None, settled.decimal) or column.units or len(column.strays(values)):
                     misjudged.add(name)
+                if name in misjudged or settled.decimal == ",":
                     plain.pop(name, None)
+                elif settled.decimal:
+                    plain[name] = pl.Float64()
                 converted.append(values)
             chunks.append(chunk.with_columns(converted))
         table = pl.concat(chunks, how="vertical_relaxed", rechunk=False)

@@ -129,7 +129,7 @@ class NewRows:
             if column.dtype.is_float() and (infinite := column.is_infinite()).any():
                 raise InputError(
                     f'Column "{self.found[column.name]}" of {self.file.name} holds infinity in row '
-                    f"{self.count + infinite.arg_true()[0] + 1:,} of the data. Put a number there, or leave the cell empty."
+                    f"{self.count + infinite.arg_true()[0] + 1:,} of the data. Give a number, or an empty cell."
                 )
 
     def _column(self, name: str, stored: pl.Series) -> pl.Series:

@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -15,12 +16,14 @@ from glassnet.data.layout import SAMPLE_ROWS, Hints, find_layout
 from glassnet.data.names import quoted
 from glassnet.errors import InputError
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
 BLOCK_BYTES = 8 * 2**20
 SMALL_BLOCK_BYTES = 2 * 2**20
 _SAMPLE_BYTES = 2**18
 _DELIMITERS = ",;\t|"
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_END = "\uffff"  # a row to put after a block: if it does not come back alone, a quotation mark is still open
 
 csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.MAX_ROW_BYTES))
 
@@ -42,8 +45,6 @@ class TextFile(CellFile):
         # Each column of each chunk has a fixed cost, so a wide table needs larger blocks.
         size = (SMALL_BLOCK_BYTES if small else BLOCK_BYTES) * min(8, 1 + len(self.layout.names) // 250)
         return self.tidied(self._parsed(size, plain or {}))
-
-    # UTF-8 to rows
 
     def _start(self) -> str:
         """The first lines: enough to hold a title, a header and some rows."""
@@ -77,17 +78,19 @@ class TextFile(CellFile):
 
             dialect = Detector().detect("\n".join(lines), delimiters=found, method="consistency")
             return dialect.delimiter if dialect and dialect.delimiter else found[-1]
-        lower = [line.split() for line in lines[len(lines) // 2 :]]
-        in_columns = len({len(cells) for cells in [*lower, *map(str.split, lines[:1])]}) == 1 and len(lower[0]) > 1
-        named = any(name in lines[0] for name in self.hints.names if " " in name) if lines else False
-        anywhere = [mark for mark in _DELIMITERS if any(mark in line for line in lines)]
-        return found[0] if found else " " if in_columns and not named else [*anywhere, ","][0]
+        if found:
+            return found[0]
+        # Spaces divide cells only where they make even columns, with numbers in them.
+        even = len({len(line.split()) for line in lines}) == 1 and re.search(r"(^|\s)-?[\d.]+(\s|$)", lines[-1])
+        if even and len(lines[0].split()) > 1 and lines[0].strip() not in self.hints.names:
+            return " "
+        return next((mark for mark in _DELIMITERS if mark in start), ",")
 
-    def _reader(self, text: str) -> "csv.Reader":
+    def _reader(self, text: str, *, strict: bool = False) -> "Reader":
         lines: Iterator[str] = io.StringIO(text, newline="")
         if self.delimiter == " ":
             lines = (line.strip() + "\n" for line in lines)
-        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
 
     def _blocks(self, size: int) -> Iterator[tuple[bytes, bool]]:
         """Whole rows, about `size` bytes at a time, each block marked as the last or not."""
@@ -109,11 +112,10 @@ class TextFile(CellFile):
         end = block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1
         if b'"' not in block or block.count(b'"', 0, end) % 2 == 0:
             return end
-        reader = self._reader(block[:end].decode() + _END)
+        # One more row is added, and the last is left off: that one, or a row that is still inside its quotes.
+        reader = self._reader(block[:end].decode() + "x")
         lines = [0, *(reader.line_num for _ in reader)][-2]
         return sum(map(len, block.splitlines(keepends=True)[:lines]))
-
-    # Rows to columns
 
     def _parsed(self, size: int, plain: Mapping[str, pl.DataType]) -> Iterator[tuple[pl.DataFrame, bool]]:
         rows_before = 0
@@ -168,14 +170,13 @@ class TextFile(CellFile):
     def _forgivingly(self, block: bytes, rows_before: int) -> pl.DataFrame:
         """The slow way, which takes stray quotation marks and spare delimiters, and names a row that is at fault."""
         width = len(self.layout.names)
-        reader = self._reader(block.decode().removesuffix("\n") + "\n" + _END if block else _END)
+        reader, lines = self._reader(block.decode()), block.splitlines(keepends=True)
         rows: list[list[str]] = []
         lines_before = 0
         for row in reader:
             place = f"Row {rows_before + len(rows) + 1:,} of {self.name}"
-            if row == [_END]:
-                break
-            if reader.line_num > lines_before + 1 and self._swallowed_rows(row):
+            spanned = lines[lines_before : reader.line_num]
+            if (len(spanned) > 1 or reader.line_num == len(lines)) and self._leaves_quote_open(spanned):
                 raise InputError(f"{place} opens a quotation mark that is not closed. Close or remove it.")
             if any(cell.strip() for cell in row[width:]):
                 raise InputError(
@@ -187,11 +188,10 @@ class TextFile(CellFile):
         cells = pl.DataFrame(rows, schema=dict.fromkeys(self.layout.names, pl.String), orient="row")
         return cells.select(pl.all().replace("", None))
 
-    def _swallowed_rows(self, row: list[str]) -> bool:
-        """Whether a cell of several lines is really the rest of the file, or whole rows of it."""
-        delimiters = max(1, len(self.layout.names) - 1)
-        several = [cell for cell in row if "\n" in cell or "\r" in cell]
-        return any(
-            _END in cell or cell.count(self.delimiter) >= delimiters * (len(cell.splitlines()) - 1) > 1
-            for cell in several
-        )
+    def _leaves_quote_open(self, lines: list[bytes]) -> bool:
+        """Whether a row took in the lines after it only for want of a closing quotation mark."""
+        try:
+            list(self._reader(b"".join(lines).decode(), strict=True))
+        except csv.Error as error:
+            return len(lines) > 1 or "end of data" in str(error)
+        return False
