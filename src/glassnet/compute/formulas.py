@@ -28,6 +28,9 @@ class Formula:
         """If this is `left @ right` or `left @ right + start`, which variant of the product kernel it needs."""
         name, result = next(iter(self.results.items()))
         start = "zeros"
+        if result.operation == "column_sum" and result.arguments[0].operation == "input":
+            self.operands = ["ones", result.arguments[0].arguments[0], start, name]  # A row of ones times the input.
+            return product.LEFT_TRANSPOSED
         if result.operation == "add" and getattr(result.arguments[0], "operation", None) == "matmul":
             result, start = result.arguments[0], result.arguments[1].arguments[0]
         if result.operation != "matmul":

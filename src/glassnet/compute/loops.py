@@ -67,8 +67,8 @@ class LoopWriter:
         return [(matrix, INT(0), result)]
 
     def _part(self, matrix: Any, index: int) -> Any:
-        start = self.v.pointer(matrix, INT(0), self.builder.mul(self.width, INT(index)))
-        return matrix._replace(address=self.builder.ptrtoint(start, INT), columns=self.width, room=self.width)
+        part = self.v.corner(matrix, INT(0), self.builder.mul(self.width, INT(index)))
+        return part._replace(columns=self.width, room=self.width)
 
     def _write(self, matrix: Any, row: Any, symbol: Symbol, known: Known) -> tuple[Any, Any, Any]:
         if symbol.operation == "column_sum":

@@ -59,19 +59,22 @@ def multiply(step: Any, first: int, last: int, zero: Any) -> int:
                 panel = _block(right, k, k_stop, j, j + width, size)
             i = 0
             while i < rows:
-                height = 1 if vectors == 8 else _tile_height(rows - i)
-                _multiply_tile(height, vectors, strip, panel, start, result, i, j, zero)
-                i += height
+                height, count = (1, rows) if vectors == 8 else _next_tiles(rows - i)
+                _multiply_tiles((height, vectors), (strip, panel, start, result), i, i + height * count, j, zero)
+                i += height * count
             j += width
         start = result
     return 1
 
 
 @helper
-def _tile_height(rows_left: int) -> int:
-    if rows_left >= TILE_ROWS and rows_left != TILE_ROWS + 2:  # Two rows alone would keep the processor waiting.
-        return TILE_ROWS
-    return 4 if rows_left >= 4 else min(rows_left, 2)
+def _next_tiles(rows: int) -> tuple[int, int]:
+    """The height of the next tiles for this many rows, and how many of them there are."""
+    # Two rows alone keep the processor waiting, so they take a full tile with them and make tiles of four.
+    full = rows // TILE_ROWS - (rows % TILE_ROWS == 2 and TILE_ROWS % 4 == 2)
+    if full > 0:
+        return TILE_ROWS, full
+    return (4, rows // 4) if rows >= 4 else (min(rows, 2), 1)
 
 
 @helper
@@ -141,34 +144,34 @@ def _pack_transposed(_: Any, block: Any, panel: Any, zero: Any) -> Any:
 
 
 @intrinsic
-def _multiply_tile(
-    _: Any, height: Any, vectors: Any, strip: Any, panel: Any, start: Any, result: Any, i: Any, j: Any, zero: Any
-) -> Any:
-    """Compute the tile of the result whose corner is (i, j), with the code that was written for its shape."""
+def _multiply_tiles(_: Any, shape: Any, matrices: Any, top: Any, bottom: Any, j: Any, zero: Any) -> Any:
+    """Compute rows `top` to `bottom` of the result from column `j`, in tiles of one (height, vectors) shape."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         v = Vectors(builder, zero.bitwidth)
-        matrices = _matrices(builder, arguments[2:6])
+        operands = _matrices(builder, cgutils.unpack_tuple(builder, arguments[1]))
+        asked_height, asked_vectors = cgutils.unpack_tuple(builder, arguments[0])
         done = builder.append_basic_block()
-        switch = builder.switch(builder.add(builder.mul(arguments[1], INT(16)), arguments[0]), done)
+        switch = builder.switch(builder.add(builder.mul(asked_vectors, INT(16)), asked_height), done)
         for height, vectors in [(1, 8), *[(height, n) for height in (TILE_ROWS, 4, 2, 1) for n in (2, 1)]]:
             builder.position_at_end(builder.append_basic_block())
             switch.add_case(INT(vectors * 16 + height), builder.block)
-            _write_tile(v, height, vectors, matrices, *arguments[6:8])
+            with v.loop(*arguments[2:4], height) as i:
+                _write_tile(v, height, vectors, operands, i, arguments[4])
             builder.branch(done)
         builder.position_at_end(done)
 
-    return types.void(types.int64, types.int64, *[MATRIX] * 4, types.int64, types.int64, zero), build
+    index = types.int64
+    return types.void(types.UniTuple(index, 2), types.UniTuple(MATRIX, 4), index, index, index, zero), build
 
 
-def _write_tile(v: Vectors, height: int, vectors: int, matrices: list[Any], i: Any, j: Any) -> None:
-    builder, (strip, panel, start, result) = v.builder, matrices
-    rows = [builder.add(i, INT(row)) for row in range(height)]
-    offsets = [INT(vector * v.lanes) for vector in range(vectors)]
-    columns = [builder.add(j, offset) for offset in offsets]
+def _write_tile(v: Vectors, height: int, vectors: int, operands: list[Any], i: Any, j: Any) -> None:
+    builder, (strip, panel, start, result) = v.builder, operands
+    strip, start, result = v.corner(strip, i, INT(0)), v.corner(start, i, j), v.corner(result, i, j)
+    rows, columns = [INT(row) for row in range(height)], [INT(vector * v.lanes) for vector in range(vectors)]
     totals = [[v.variable(v.load(start, row, column)) for column in columns] for row in rows]
-    with v.loop(INT(0), strip.columns, unroll=4 if height > 2 else 1) as k:
-        rights = [v.load(panel, k, offset) for offset in offsets]
+    with v.loop(INT(0), strip.columns) as k:
+        rights = [v.load(panel, k, column) for column in columns]
         for row, row_totals in zip(rows, totals, strict=True):
             left = v.load_one(strip, row, k)
             for right, total in zip(rights, row_totals, strict=True):

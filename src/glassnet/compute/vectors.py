@@ -31,14 +31,14 @@ class Vectors:
         self.whole = ir.VectorType(ir.IntType(bits), self.lanes)
 
     @contextmanager
-    def loop(self, start: Any, stop: Any, step: int = 1, unroll: int = 1) -> Iterator[Any]:
+    def loop(self, start: Any, stop: Any, step: int = 1) -> Iterator[Any]:
         with cgutils.for_range_slice(self.builder, start, stop, INT(step)) as (index, _):
             yield index
-        # Left to itself LLVM unrolls everything, which takes long to compile and rarely runs faster.
+        # Left to itself LLVM unrolls everything, which takes longer to compile and runs slower.
         module = self.builder.module
-        count = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.count"), INT32(unroll)])
+        hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.disable")])
         hints = ir.MDValue(module, [], name=str(len(module.metadata)))
-        hints.operands = (hints, count)
+        hints.operands = (hints, hint)
         _, last_block = index.incomings[-1]
         last_block.terminator.set_metadata("llvm.loop", hints)
 
@@ -76,6 +76,16 @@ class Vectors:
                 self.call("trap", ir.VoidType())
         offset = build.add(build.mul(row, matrix.row_step), build.mul(column, matrix.column_step))
         return build.gep(build.inttoptr(matrix.address, element.as_pointer()), [offset])
+
+    def corner(self, matrix: Any, row: Any, column: Any) -> Any:
+        """The part of the matrix from this row and column on."""
+        build = self.builder
+        return matrix._replace(
+            address=build.ptrtoint(self.pointer(matrix, row, column), INT),
+            rows=build.sub(matrix.rows, row),
+            columns=build.sub(matrix.columns, column),
+            room=build.sub(matrix.room, column),
+        )
 
     def _vector_pointer(self, matrix: Any, row: Any, column: Any) -> Any:
         along_row = matrix._replace(column_step=INT(1))

@@ -21,9 +21,9 @@ _ROW_BY_ROW = {"x", "y", "dy", "dx", "noise", "scores", "target", "share", "loss
 class Binder:
     """Steps hold only addresses, so the binder keeps alive all that they point to."""
 
-    def __init__(self, dtype: np.dtype[Any], widest: int) -> None:
+    def __init__(self, dtype: np.dtype[Any], rows: int, widest: int) -> None:
         self.dtype, self.kernels = dtype, kernels(dtype)
-        self.zeros = View(zeros(widest, dtype))
+        self._zeros, self._ones = View(zeros(widest, dtype)), View(np.ones((rows, 1), dtype))
         self.errors: list[BaseException] = []
         self._kept: list[Any] = []
 
@@ -38,7 +38,7 @@ class Binder:
         if formula.product is None:
             return step(self.kernels.evaluate.address, number, [views[name].matrix for name in formula.operands])
         left, right, start, result = formula.operands
-        operands = views[left], views[right], views.get(start, self.zeros), views[result]
+        operands = views.get(left, self._ones), views[right], views.get(start, self._zeros), views[result]
         return step(self.kernels.multiply.address, formula.product, [view.matrix for view in operands])
 
     def raise_if_failed(self) -> None:

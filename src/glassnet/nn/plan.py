@@ -22,7 +22,7 @@ class Plan:
 
     def __init__(self, stack: Stack, rows: int, dropout: bool = False) -> None:
         self.stack, self.rows, dtype = stack, rows, stack.dtype
-        self.binder = Binder(dtype, max(stack.widths))
+        self.binder = Binder(dtype, rows, max(stack.widths))
         self.idle = {
             place
             for place, layer in enumerate(stack.layers)
