@@ -1,0 +1,79 @@
+"""Labelled rows with a model's outputs, and an honest account of whether the model had seen them."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from glassnet.data.columns import Table, as_table
+from glassnet.errors import InputError
+from glassnet.insight.holdout import Trained
+from glassnet.insight.sampling import sample_rows
+from glassnet.model.fitted import Model
+from glassnet.model.splits import Split
+
+Origin = Literal["held-out", "validation", "training", "other"]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """`table` and `truth` hold all the labelled rows. `outputs` has a line for each of `rows`."""
+
+    model: Model
+    table: Table
+    truth: np.ndarray
+    rows: np.ndarray
+    outputs: np.ndarray
+    origin: Origin
+    """`held-out` rows had no part in the fit that predicted them. A `validation` row was predicted by the one network
+    that watched it without training on it. `other` rows are not the training table, and no more is known."""
+    splits: list[Split] = field(default_factory=list)
+    """The splits that held the rows out, if they are known."""
+
+    @classmethod
+    def of_training(cls, trained: Trained) -> "Scored":
+        model, problem = trained.model, trained.problem
+        if not trained.trials:
+            outputs = model.outputs(problem.table, Counter())
+            return cls(model, problem.table, problem.truth, np.arange(len(problem)), outputs, "training")
+        splits = [trial.split for trial in trained.trials]
+        return cls(model, problem.table, problem.truth, trained.held_out, trained.outputs, "held-out", splits)
+
+    @classmethod
+    def of(cls, model: Model, x: Any, y: Any) -> "Scored":
+        table, truth = labelled_table(model, x, y)
+        seen = model.fingerprint == model.fingerprint_of(table, truth)
+        if seen and model.out_of_fold is not None and _in_training_order(model, table, model.out_of_fold):
+            rows = np.flatnonzero(~np.isnan(model.out_of_fold[:, 0]))
+            return cls(model, table, truth, rows, model.out_of_fold[rows], "validation")
+        outputs = model.outputs(table, Counter())
+        return cls(model, table, truth, np.arange(len(table)), outputs, "training" if seen else "other")
+
+
+def labelled_table(model: Model, x: Any, y: Any) -> tuple[Table, np.ndarray]:
+    """The rows that have a label, and their truth."""
+    table, truth = as_table(x), model.truth(y)
+    if len(truth) != len(table):
+        raise InputError(f"There are {len(table):,} rows of inputs but {len(truth):,} labels. Give one for each row.")
+    labelled = np.flatnonzero(model.target.labelled(truth))
+    if not len(labelled):
+        raise InputError("No row has a label, so there is nothing to score.")
+    if len(labelled) < len(table):
+        table, truth = table.take(labelled), truth[labelled]
+    if model.task == "classify" and truth.max() < 0:
+        raise InputError(f"None of the labels is among the model's classes, {model.classes.tolist()[:20]}.")
+    return table, truth
+
+
+def _in_training_order(model: Model, table: Table, out_of_fold: np.ndarray) -> bool:
+    """Whether each row's remembered outputs are, near enough, what one of the networks says of that row."""
+    if len(out_of_fold) != len(table):
+        return False
+    watched = np.flatnonzero(~np.isnan(out_of_fold[:, 0]))
+    rows = watched[sample_rows(len(watched), 2000)]
+    matrix = model.encoding.encode(table.take(rows))
+    said = np.array([model.from_scores(network.scores(matrix).astype(np.float64)) for network in model.networks])
+    return bool(len(rows)) and bool(
+        np.isclose(said, out_of_fold[rows], rtol=0, atol=1e-4 * np.ptp(said)).all(axis=2).any(axis=0).all()
+    )

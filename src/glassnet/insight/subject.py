@@ -1,0 +1,162 @@
+"""One form for what is looked at: a hand-built network or a fitted model, with some rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from glassnet.errors import InputError
+from glassnet.insight.sampling import sample_rows
+from glassnet.nn.examples import as_inputs, as_numbers
+from glassnet.nn.history import History
+from glassnet.nn.losses import BinaryCrossEntropy, SoftmaxCrossEntropy
+from glassnet.nn.network import Network
+
+MOST_ROWS = 20_000
+MOST_CELLS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One column, as the user knows it."""
+
+    name: str
+    kind: Literal["number", "date", "category"]
+    places: np.ndarray
+    """The network's inputs that come from it."""
+    values: np.ndarray
+    """For each row: the number, the Unix seconds, or the place in `labels`. NaN if there is none."""
+    encode: Callable[[np.ndarray], np.ndarray]
+    """From such values to the inputs at `places`."""
+    labels: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`matrix` holds the rows as the networks take them: all `total` rows, or a sample."""
+
+    networks: list[Network]
+    inputs: list[str]
+    """A name for each column of `matrix`."""
+    variables: dict[str, Variable]
+    matrix: np.ndarray
+    total: int
+    predict: Callable[[np.ndarray], np.ndarray]
+    """From a matrix to (rows, outputs): the classes' probabilities, or the targets in their own units."""
+    target: str
+    classes: list[str]
+    """Empty for regression."""
+    positive: int = 1
+    labelled: tuple[np.ndarray, np.ndarray] | None = None
+    """`truth` and `answers`."""
+    held_out: np.ndarray | None = field(default=None, repr=False)
+    """Outputs for these rows from fits that did not train on them."""
+
+    @property
+    def truth(self) -> np.ndarray:
+        """Class numbers, or (rows, targets) in the targets' units."""
+        return self._labels()[0]
+
+    @property
+    def answers(self) -> np.ndarray:
+        """The truth as the networks take it."""
+        return self._labels()[1]
+
+    @cached_property
+    def outputs(self) -> np.ndarray:
+        return self.predict(self.matrix) if self.held_out is None else self.held_out
+
+    def _labels(self) -> tuple[np.ndarray, np.ndarray]:
+        if self.labelled is None:
+            raise InputError("This needs rows and their answers: give x and y.")
+        return self.labelled
+
+    def variable(self, column: str | int) -> Variable:
+        """A column by name, or by its position from 0 among those that the model uses."""
+        names = list(self.variables)
+        if isinstance(column, int | np.integer) and -len(names) <= column < len(names):
+            return self.variables[names[column]]
+        if column not in self.variables:
+            raise InputError(f"The model uses no column {column!r}. It uses: {', '.join(names[:30])}.")
+        return self.variables[str(column)]
+
+    def class_number(self, label: Any) -> int:
+        if str(label) not in self.classes:
+            raise InputError(f"There is no class {label!r}. The classes are: {', '.join(self.classes[:30]) or 'none'}.")
+        return self.classes.index(str(label))
+
+
+def subject_of(model: Any, x: Any = None, y: Any = None, **naming: Any) -> Subject:
+    """`model` is a Network, a fitted estimator or its Model. `naming` is `names=` and `classes=`, for a Network."""
+    if isinstance(model, Subject):
+        return model
+    if isinstance(model, Network):
+        return network_subject(model, x, y, **naming)
+    from glassnet.insight.tabular import model_subject  # Polars comes with it
+
+    if naming:
+        raise InputError(f"A fitted model knows its own names, so it takes no {next(iter(naming))}=.")
+    return model_subject(fitted(model), x, y)
+
+
+def fitted(model: Any) -> Any:
+    """The Model of an estimator, or the Model itself."""
+    found = getattr(model, "model_", model)
+    if not hasattr(found, "encoding"):
+        raise InputError(f"Give a Network or a fitted Classifier or Regressor, not {model!r:.80}. Was fit called?")
+    return found
+
+
+def histories_of(model: Any) -> list[History]:
+    if isinstance(model, Network):
+        raise InputError("A Network does not keep its history. Give the History that its fit returned.")
+    return [model] if isinstance(model, History) else list(fitted(model).histories)
+
+
+def network_subject(
+    network: Network,
+    x: Any = None,
+    y: Any = None,
+    *,
+    names: Sequence[str] | None = None,
+    classes: Sequence[Any] | None = None,
+) -> Subject:
+    if x is None:
+        everything = np.empty((0, network.widths[0]))
+    else:
+        everything = as_inputs(x, network.inputs, y)
+        network.scores(everything[:1])  # builds a network that has seen no data yet
+    width, outputs = network.widths[0], network.widths[-1]
+    rows = sample_rows(len(everything), min(MOST_ROWS, MOST_CELLS // width))
+    matrix = everything[rows].astype(np.float64)
+
+    yes_or_no = isinstance(network.loss_function, BinaryCrossEntropy) and outputs == 1
+    count = 2 if yes_or_no else outputs * isinstance(network.loss_function, SoftmaxCrossEntropy)
+    names = list(getattr(x, "columns", [f"x{place}" for place in range(width)])) if names is None else names
+    labels = [str(label) for label in (range(count) if classes is None else classes)]
+    if len(set(names)) != width or len(names) != width or len(labels) != count:
+        raise InputError(f"This network needs {width} different names and {count} classes.")
+
+    def predict(inputs: np.ndarray) -> np.ndarray:
+        said = network.predict(inputs).astype(np.float64)
+        return np.hstack([1 - said, said]) if yes_or_no else said
+
+    labelled = None
+    if y is not None:
+        given = as_numbers("y", y)
+        one_row = len(everything) == 1 and given.ndim < 2
+        if not one_row and given.shape[:1] != everything.shape[:1]:
+            raise InputError(f"x has {len(everything):,} rows, but the shape of y is {given.shape}.")
+        answers = given.reshape(len(everything), -1)[rows]
+        network.loss(matrix, answers)  # refuses answers that do not suit the network
+        if count and not yes_or_no:
+            answers = answers[:, 0].astype(np.intp) if answers.shape[1] == 1 else answers.argmax(axis=1)
+        labelled = (answers[:, 0] >= 0.5).astype(np.intp) if yes_or_no else answers, answers
+
+    variables = {
+        str(name): Variable(str(name), "number", np.array([place]), matrix[:, place], lambda values: values[:, None])
+        for place, name in enumerate(names)
+    }
+    return Subject([network], list(variables), variables, matrix, len(everything), predict, "y", labels, 1, labelled)
