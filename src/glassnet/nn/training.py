@@ -87,6 +87,11 @@ class Training:
             self._updates = self._plan_updates(optimizer)
         self._optimizer = optimizer
 
+    @property
+    def optimizer_state(self) -> tuple[int, Mapping[str, Mapping[str, Array]]]:
+        """How many updates this optimiser has made, and each of its memories, by parameter. The arrays are live."""
+        return self._experience.updates, self._updates.memory
+
     def set_dropout(self, rate: float) -> None:
         """Use this rate in every Dropout layer for the rest of the run."""
         checked = Dropout(rate)
