@@ -89,7 +89,7 @@ class Differences:
         first, bend = Outcome(probe, np.nan, np.nan, False), np.inf
         for factor in _STEP_FACTORS:
             step = self.step * factor
-            if 6 * self.noise / step > abs(first.claimed - first.numerical):
+            if factor < 0.3 and 10 * self.noise / step > abs(first.claimed - first.numerical):
                 continue  # Rounding at this step could fake an agreement.
             along, left, right = self.slopes(probe, claimed, step)
             numerical = (left + right) / 2
