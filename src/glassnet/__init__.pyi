@@ -3,6 +3,7 @@ from .errors import DataWarning as DataWarning
 from .errors import DivergedError as DivergedError
 from .errors import InputError as InputError
 from .estimators.loading import load as load
+from .estimators.search import Search as Search
 from .estimators.tables import Classifier as Classifier
 from .estimators.tables import Regressor as Regressor
 from .nn.activations import GELU as GELU

@@ -14,8 +14,10 @@ import glassnet
 from glassnet.cli import terminal
 from glassnet.cli.demo import demo
 from glassnet.cli.evaluate import evaluate
+from glassnet.cli.export import export
 from glassnet.cli.predict import predict
 from glassnet.cli.train import train
+from glassnet.cli.tune import tune
 from glassnet.errors import DataWarning, InputError
 
 # In the order of `--help`. A function is a command of that name; a Typer is a named group of commands.
@@ -23,6 +25,8 @@ COMMANDS: list[Callable[..., None] | typer.Typer] = [
     train,
     predict,
     evaluate,
+    tune,
+    export,
     demo,
 ]
 

@@ -75,17 +75,17 @@ def show_problem(file: Path, source: Source, problem: Problem, *, quiet: bool = 
         terminal.say("To use an ignored column anyway, give --keep COLUMN.")
 
 
-def show_score(model: Model) -> None:
-    """Print the held-out score beside plain guessing."""
+def show_score(model: Model, defaults: Metrics | None = None) -> None:
+    """Print the held-out score beside plain guessing, and beside that of the default settings if it is given."""
     terminal.say()
     if model.score is None:
         terminal.say("There is no score: all the rows are one group, so none could be held out.")
         return
     terminal.say(f"Scored on {model.score.split}.")
-    show_metrics(model.target, model.score.metrics, model.score.guessing)
+    show_metrics(model.target, model.score.metrics, model.score.guessing, defaults)
 
 
-def show_metrics(target: Target, metrics: Metrics, guessing: Metrics) -> None:
+def show_metrics(target: Target, metrics: Metrics, guessing: Metrics, defaults: Metrics | None = None) -> None:
     """Print a model's measures beside those of guessing, the most telling first."""
     classes = {}
     if isinstance(target, Classes):
@@ -93,11 +93,12 @@ def show_metrics(target: Target, metrics: Metrics, guessing: Metrics) -> None:
         if has_rare_class(target):
             terminal.say(f'Only {min(target.shares):.1%} of the rows are "{classes["rarer"]}", so go by AUC and lift.')
     terminal.say()
-    lines = [("", "model", "guessing", "")]
+    columns = {"model": metrics, **({"defaults": defaults} if defaults else {}), "guessing": guessing}
+    lines = [("", *columns, "")]
     for key in leading_metrics(target):
         name, hint = _MEASURES[key]
-        lines.append((name, _figure(key, metrics.get(key)), _figure(key, guessing.get(key)), hint.format(**classes)))
-    _show_table(lines, right=(1, 2))
+        lines.append((name, *(_figure(key, each.get(key)) for each in columns.values()), hint.format(**classes)))
+    _show_table(lines, right=tuple(range(1, 1 + len(columns))))
 
 
 def describe(file: Path, source: Source, problem: Problem, model: Model) -> dict[str, Any]:

@@ -12,7 +12,9 @@ from glassnet.cli.options import Json, Reading, Seed, TableFile, reads_table
 from glassnet.errors import InputError
 
 if TYPE_CHECKING:
+    from glassnet.data.reading import Source
     from glassnet.model.fitted import Model
+    from glassnet.model.problem import Problem
 
 _COLUMNS = "Using the columns (each is worked out unless you give it)"
 _SETTINGS = "The network (each is chosen for the table unless you give it)"
@@ -79,9 +81,7 @@ def train(
     """
     from glassnet.cli import summary
     from glassnet.data.atomic import check_output
-    from glassnet.data.reading import read_source
     from glassnet.insight.holdout import train_and_score
-    from glassnet.model.problem import pose_source
     from glassnet.model.recipe import Settings
 
     settings = Settings(
@@ -89,12 +89,10 @@ def train(
         batch_size=batch_size, weight_decay=weight_decay, width=width, depth=depth, members=members,
     )  # fmt: skip
     check_output(out or unused_name(file), file)
-    with terminal.progress(f"Reading {file.name}"):
-        source = read_source(file, target=target, categories=categories or (), **reading)
-        problem = pose_source(
-            source, task, groups=group, times=time, ignore=ignore, categories=categories, keep=keep,
-            class_weight=class_weight,
-        )  # fmt: skip
+    source, problem = read_problem(
+        file, target, task, reading, groups=group, times=time, ignore=ignore, categories=categories, keep=keep,
+        class_weight=class_weight,
+    )  # fmt: skip
     summary.show_problem(file, source, problem, quiet=json)
 
     with terminal.progress("Training") as progress:
@@ -106,6 +104,16 @@ def train(
     else:
         summary.show_score(model)
         terminal.say(f"\nSaved {saved}. To use it: glassnet predict {shlex.quote(str(saved))} NEW_ROWS.csv")
+
+
+def read_problem(file: Path, target: str, task: Any, reading: Reading, **options: Any) -> tuple["Source", "Problem"]:
+    """Read a table, and decide how to use it. The options are those of `pose`."""
+    from glassnet.data.reading import read_source
+    from glassnet.model.problem import pose_source
+
+    with terminal.progress(f"Reading {file.name}"):
+        source = read_source(file, target=target, categories=options.get("categories") or (), **reading)
+        return source, pose_source(source, task, **options)
 
 
 def unused_name(table: Path) -> Path:

@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from glassnet.data.atomic import PathLike
 from glassnet.data.columns import as_table
 from glassnet.errors import DataWarning, InputError
+from glassnet.export import write_onnx
 from glassnet.model.file import save_model
 from glassnet.model.fitted import Model
 from glassnet.model.fitting import fit_model, start_model, train_further
@@ -83,6 +84,10 @@ class Estimator(BaseEstimator):
     def save(self, path: PathLike) -> None:
         """Write a model file, which `gn.load` and the command line open."""
         save_model(self._fitted(), path)
+
+    def to_onnx(self, path: PathLike) -> None:
+        """Write the whole model, with its column handling, as ONNX. Needs the `onnx` extra."""
+        write_onnx(self._fitted(), path)
 
     @classmethod
     def from_model(cls, model: Model) -> Self:

@@ -55,8 +55,13 @@ def scoring_splits(problem: Problem, seed: int = 0) -> list[Split]:
     """The splits that score a problem. There are none if all its rows are one group."""
     if len(problem) < FEW_ROWS and problem.times is None:
         return problem.splitter.cross_validation(FOLDS, seed)
-    split = problem.splitter.hold_out(0.05 if len(problem) >= MANY_ROWS else 0.2, seed)
+    split = scoring_hold_out(problem, seed)
     return [split] if len(split.train) and len(split.held_out) else []
+
+
+def scoring_hold_out(problem: Problem, seed: int = 0) -> Split:
+    """One split to score on. A side is empty if the rows cannot be split."""
+    return problem.splitter.hold_out(0.05 if len(problem) >= MANY_ROWS else 0.2, seed)
 
 
 def run_trial(
@@ -80,9 +85,10 @@ def train_and_score(
     seed: int = 0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
+    splits: list[Split] | None = None,
 ) -> Trained:
     """Score the settings on held-out rows, then fit them to all the rows. `progress` gets the fraction done."""
-    splits = scoring_splits(problem, seed)
+    splits = scoring_splits(problem, seed) if splits is None else splits
     refit = not splits or problem.times is not None or len(problem) < MANY_ROWS or not _nearly_all(problem, splits[0])
     fits = len(splits) + refit
 

@@ -22,15 +22,15 @@ FEWEST_TO_VALIDATE = 50
 MOST_VALIDATION_ROWS = 20_000
 
 
-class _Rows(NamedTuple):
+class Rows(NamedTuple):
     """Encoded rows, as a network takes them."""
 
     x: np.ndarray
     y: np.ndarray
     weights: np.ndarray | None
 
-    def take(self, rows: np.ndarray) -> "_Rows":
-        return _Rows(self.x[rows], self.y[rows], None if self.weights is None else self.weights[rows])
+    def take(self, rows: np.ndarray) -> "Rows":
+        return Rows(self.x[rows], self.y[rows], None if self.weights is None else self.weights[rows])
 
 
 def fit_model(
@@ -49,12 +49,12 @@ def fit_model(
     """
     given = problem
     problem = _repeat_weighted_rows(problem)
-    model, data = _prepare(problem, settings or Settings(), seed)
-    recipe = _recipe(model)
+    model, data = prepare(problem, settings or Settings(), seed)
+    recipe = recipe_of(model)
     watched = None
     if validation is not None:
         rows = labelled_rows(as_table(validation[0]), validation[1], model.target, *validation[2:3])
-        watched = _encode(model, rows)
+        watched = encode_rows(model, rows)
 
     splits: list[Split | None] = [None] * recipe.members
     if len(problem) < FEWEST_TO_VALIDATE:  # so few rows that their order would show in the result
@@ -63,7 +63,7 @@ def fit_model(
         splits = _member_splits(problem, recipe.members, seed)
 
     jobs = [
-        partial(_train_member, recipe, member_seed, data, split, watched)
+        partial(train_member, recipe, member_seed, data, split, watched)
         for member_seed, split in zip(_member_seeds(seed, recipe.members), splits, strict=True)
     ]
     model.networks, model.histories, held_scores = map(list, zip(*run_jobs(jobs, n_jobs, progress), strict=True))
@@ -87,8 +87,8 @@ def fit_model(
 
 def start_model(problem: Problem, settings: Settings, seed: int = 0) -> Model:
     """A model whose column handling is learned from `problem`, after one epoch on it. `train_further` goes on."""
-    model, data = _prepare(problem, settings, seed)
-    recipe = _recipe(model)
+    model, data = prepare(problem, settings, seed)
+    recipe = recipe_of(model)
     if not isinstance(model.target, Classes):  # a target that has not varied yet still may
         model.target = replace(model.target, spread=[spread or 1.0 for spread in model.target.spread])
     model.networks = [recipe.network(member_seed) for member_seed in _member_seeds(seed, recipe.members)]
@@ -98,7 +98,7 @@ def start_model(problem: Problem, settings: Settings, seed: int = 0) -> Model:
 
 def train_further(model: Model, problem: Problem) -> None:
     """Train every member for one more epoch, on rows from `labelled_rows`. The column handling stays as it is."""
-    data, recipe = _encode(model, problem), _recipe(model)
+    data, recipe = encode_rows(model, problem), recipe_of(model)
     for place, network in enumerate(model.networks):
         before, epoch = model.histories[place], recipe.train_on(network, *data)
         model.histories[place] = replace(before, train_loss=[*before.train_loss, *epoch.train_loss], best_epoch=None)
@@ -124,7 +124,7 @@ def fit_temperature(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray |
     return 1 / sharpness
 
 
-def _prepare(problem: Problem, settings: Settings, seed: int) -> tuple[Model, _Rows]:
+def prepare(problem: Problem, settings: Settings, seed: int) -> tuple[Model, Rows]:
     """A model without networks yet, and its training rows."""
     target = problem.target.fitted_to(problem.truth, problem.weights)
     if "category" in problem.roles.kinds.values():
@@ -133,11 +133,11 @@ def _prepare(problem: Problem, settings: Settings, seed: int) -> tuple[Model, _R
         statistics = folds = np.empty(0)
     encoding, matrix = learn_encoding(problem.table, problem.roles, statistics, folds)
     model = Model(encoding, target, [], [], settings, len(problem), asked=settings, seed=seed)
-    model.settings = _recipe(model).settings
-    return model, _Rows(matrix, target.for_network(problem.truth), _row_weights(problem))
+    model.settings = recipe_of(model).settings
+    return model, Rows(matrix, target.for_network(problem.truth), row_weights(problem))
 
 
-def _recipe(model: Model) -> Recipe:
+def recipe_of(model: Model) -> Recipe:
     return Recipe.choose(
         model.settings,
         rows=model.rows,
@@ -148,11 +148,11 @@ def _recipe(model: Model) -> Recipe:
     )
 
 
-def _encode(model: Model, problem: Problem) -> _Rows:
-    return _Rows(model.encoding.encode(problem.table), model.target.for_network(problem.truth), _row_weights(problem))
+def encode_rows(model: Model, problem: Problem) -> Rows:
+    return Rows(model.encoding.encode(problem.table), model.target.for_network(problem.truth), row_weights(problem))
 
 
-def _row_weights(problem: Problem) -> np.ndarray | None:
+def row_weights(problem: Problem) -> np.ndarray | None:
     weights = problem.weights
     if isinstance(problem.target, Classes) and problem.target.weights is not None:
         weights = np.take(problem.target.weights, problem.truth) * (1 if weights is None else weights)
@@ -205,12 +205,12 @@ def _deal_by_appearance(network: Network, truth: np.ndarray) -> None:
         array[..., np.argsort(first, kind="stable")] = array.copy()
 
 
-def _train_member(
+def train_member(
     recipe: Recipe,
     seed: int,
-    data: _Rows,
+    data: Rows,
     split: Split | None,
-    watched: _Rows | None,
+    watched: Rows | None,
     *,
     threads: int,
     progress: Progress | None,

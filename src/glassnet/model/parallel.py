@@ -22,7 +22,7 @@ def run_jobs(
     jobs: Sequence[Callable[..., Result]], n_jobs: int | None = None, progress: Progress | None = None
 ) -> list[Result]:
     """Call each job as `job(threads=, progress=)`, within `n_jobs` cores in all, and return the results in order."""
-    cores, elsewhere = _cores(n_jobs)
+    cores, elsewhere = choose_cores(n_jobs)
     if elsewhere and len(jobs) > 1:
         import joblib
 
@@ -63,7 +63,7 @@ def run_jobs(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _cores(n_jobs: Any) -> tuple[int, bool]:
+def choose_cores(n_jobs: Any) -> tuple[int, bool]:
     """How many cores to use, and whether joblib has been told to run work in other processes."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be a whole number other than 0, or None, not {n_jobs!r}.")

@@ -220,6 +220,12 @@ class Network:
 
         save_network(self, path)
 
+    def to_onnx(self, path: str | Path) -> None:
+        """Write the network as ONNX. Needs the `onnx` extra."""
+        from glassnet.export import write_onnx
+
+        write_onnx(self, path)
+
     def arrays(self) -> Arrays:
         """The live parameters, and what layers such as Standardize measured."""
         return self._built().arrays()

@@ -1,0 +1,51 @@
+"""`glassnet export`: a saved model as an ONNX file."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from glassnet.cli import terminal
+from glassnet.cli.options import Json, ModelFile
+from glassnet.errors import InputError
+
+_LINES_SHOWN = 40
+
+
+def export(
+    model: ModelFile,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.onnx", help="Where to write it. By default, named like MODEL.", show_default=False),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Write a model as ONNX, with its column handling, so that it runs with no Python.
+
+    \b
+    Example:
+      glassnet export penguins.glassnet --out penguins.onnx
+    """
+    from glassnet.data.atomic import check_output
+    from glassnet.export import write_onnx
+    from glassnet.model.file import load_file
+
+    loaded = load_file(model)
+    if out is None and (out := Path(f"{model.stem}.onnx")).exists():
+        raise InputError(f"{out} exists already. To replace it, or to choose another name, give --out.")
+    check_output(out, model)
+    converted = write_onnx(loaded, out)
+
+    inputs, outputs = (
+        {value.name: value.doc_string for value in values} for values in (converted.graph.input, converted.graph.output)
+    )
+    if json:
+        terminal.print_json({"file": str(out), "inputs": inputs, "outputs": outputs})
+        return
+    for title, described in (("Inputs", inputs), ("Outputs", outputs)):
+        terminal.say(title, style="bold")
+        for name, about in list(described.items())[:_LINES_SHOWN]:
+            terminal.say(f"  {name}: {about}")
+        if len(described) > _LINES_SHOWN:
+            terminal.say(f"  and {len(described) - _LINES_SHOWN:,} more; --json lists them all")
+    terminal.say(f"\nSaved {out}.")

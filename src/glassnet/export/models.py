@@ -1,0 +1,118 @@
+"""A whole model, or a hand-built network, as an ONNX graph."""
+
+import copy
+import json
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import onnx
+
+from glassnet.errors import InputError
+from glassnet.export.graph import Graph, Tensor
+from glassnet.export.tracing import trace
+from glassnet.nn.component import built_in, is_built_in
+from glassnet.nn.layers import Layer, Standardize
+from glassnet.nn.losses import BinaryCrossEntropy, Loss, SoftmaxCrossEntropy
+from glassnet.nn.network import Network
+from glassnet.nn.stack import apply_layer
+
+if TYPE_CHECKING:
+    from glassnet.model.fitted import Model
+
+PREDICTION, PROBABILITIES = "prediction", "probabilities"
+
+
+def convert(model: "Model | Network") -> onnx.ModelProto:
+    try:
+        return _convert_network(model) if isinstance(model, Network) else _convert_model(model)
+    except UnicodeEncodeError as error:
+        raise InputError(f"ONNX holds text as UTF-8, and {error.object[:60]!r} cannot be written in it.") from None
+
+
+def _convert_model(model: "Model") -> onnx.ModelProto:
+    from glassnet.export.columns import encode  # A hand-built network does not pay for Polars.
+
+    outputs = [PREDICTION, PROBABILITIES] if model.task == "classify" else [PREDICTION]
+    for name in model.encoding.columns:
+        if not name or name in outputs:
+            cause = "an output has that name" if name else "an input needs a name"
+            raise InputError(f'Column "{name}" cannot be exported: in ONNX, {cause}. Rename it, and train again.')
+    graph = Graph([*model.encoding.columns, *outputs])
+    matrix = encode(graph, model.encoding)
+    members = [_outputs(graph, model, _scores(graph, network, matrix)) for network in model.networks]
+    mean = trace(graph, lambda first, *others: sum(others, first) / len(members), np.float64, *members)
+
+    metadata = {"task": model.task, "target": model.target.name or ""}
+    if model.task == "classify":
+        labels = model.classes.tolist()
+        table = np.array(labels, object if isinstance(labels[0], str) else None)
+        graph.output(PREDICTION, graph.node("Gather", [table, _likeliest(graph, mean)], table.dtype, None), "the class")
+        graph.output(PROBABILITIES, mean, 'one for each class, in the order of the metadata\'s "classes"')
+        metadata["classes"] = json.dumps(labels, ensure_ascii=False)
+    else:
+        graph.output(PREDICTION, graph.take(mean, 0) if mean.width == 1 else mean, "in the target's units")
+    return graph.finish("A glassnet model, with its column handling.", metadata)
+
+
+def _convert_network(network: Network) -> onnx.ModelProto:
+    loss = network.loss_function
+    if not any(type(loss).predict is kind.predict for kind in built_in(Loss).values()):  # the rest only trains
+        raise _own_code(f"The loss {loss.label}")
+    graph = Graph(["x", PREDICTION, PROBABILITIES])
+    x = graph.input("x", _precision(network, 0), network.widths[0], "the network's inputs")
+    outputs = trace(graph, loss.predict, network.dtype, _scores(graph, network, x))
+    if isinstance(loss, SoftmaxCrossEntropy):
+        graph.output(PREDICTION, _likeliest(graph, outputs), "the class number")
+        graph.output(PROBABILITIES, outputs, "one for each class")
+    elif isinstance(loss, BinaryCrossEntropy):
+        yes = trace(graph, lambda probabilities: probabilities > 0.5, network.dtype, outputs)
+        graph.output(PREDICTION, graph.cast(yes, np.int64), "1 for yes and 0 for no")
+        graph.output(PROBABILITIES, outputs, "of yes")
+    else:
+        graph.output(PREDICTION, outputs, "the last layer's output")
+    return graph.finish("A glassnet network.", {})
+
+
+def _scores(graph: Graph, network: Network, x: Tensor) -> Tensor:
+    """What `network.scores(x)` gives."""
+    by_layer: list[dict[str, Any]] = [{} for _ in network.layers]
+    for key, array in network.arrays().items():
+        if not np.isfinite(array).all():
+            raise InputError(f'The array "{key}" holds NaN or infinity, so nothing was exported.')
+        place, _, name = key.partition(".")
+        by_layer[int(place)][name] = array
+    for number, (layer, arrays) in enumerate(zip(network.layers, by_layer, strict=True)):
+        if not is_built_in(layer):
+            raise _own_code(f"Layer {number} ({layer.label})")
+        x = _layer(graph, layer, x, arrays, _precision(network, number))
+    return graph.cast(x, network.dtype)
+
+
+def _layer(graph: Graph, layer: Layer, x: Tensor, arrays: dict[str, Any], dtype: np.dtype[Any]) -> Tensor:
+    return trace(graph, lambda x, **named: apply_layer(layer, x, named), dtype, x, **arrays)
+
+
+def _precision(network: Network, place: int) -> np.dtype[Any]:
+    """A leading Standardize works in float64, so that large, close values stay apart."""
+    return np.dtype(np.float64) if place == 0 and type(network.layers[0]) is Standardize else network.dtype
+
+
+def _outputs(graph: Graph, model: "Model", scores: Tensor) -> Tensor:
+    """What `model.from_scores(scores)` gives."""
+
+    def from_scores(scores: Any, **scaling: Any) -> Any:
+        stand_in = copy.copy(model)
+        stand_in.target = copy.copy(model.target)
+        vars(stand_in.target).update(scaling)
+        return stand_in.from_scores(scores)
+
+    scaling = {name: getattr(model.target, name) for name in ("center", "spread") if model.task == "regress"}
+    return trace(graph, from_scores, np.float64, scores, **scaling)
+
+
+def _likeliest(graph: Graph, probabilities: Tensor) -> Tensor:
+    return graph.node("ArgMax", [probabilities], np.int64, None, axis=1, keepdims=0)
+
+
+def _own_code(what: str) -> InputError:
+    return InputError(f"{what} is your own NumPy code, which cannot be exported to ONNX. Use a built-in one instead.")

@@ -1,0 +1,114 @@
+"""Scoring settings on one fold. This is all that a worker runs."""
+
+import threading
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glassnet.data.columns import Table
+from glassnet.errors import DivergedError
+from glassnet.model import fitting
+from glassnet.model.fitted import Model
+from glassnet.model.parallel import Progress
+from glassnet.model.problem import Problem
+from glassnet.model.recipe import Settings
+from glassnet.model.splits import FOLDS
+from glassnet.model.target import Classes
+from glassnet.tuning.space import Point, settings_at
+
+
+class Job(NamedTuple):
+    """A trial's job is one network. A `whole` job is a complete model, on freshly dealt folds."""
+
+    point: Point
+    fold: int
+    whole: bool = False
+
+
+@dataclass(frozen=True)
+class _Encoded:
+    model: Model
+    """The column handling, learned from the fold's training rows."""
+    train: fitting.Rows
+    held_out: fitting.Rows
+
+
+class Folds:
+    """The rows that the search may see. Every trial gets the same folds and seeds, so their losses can be paired."""
+
+    def __init__(self, problem: Problem, asked: Settings, seed: int) -> None:
+        self.problem, self.asked, self.seed = _detached(problem), asked, seed
+        self._start()
+
+    def _start(self) -> None:
+        self._splits = {whole: self.problem.splitter.cross_validation(FOLDS, self.seed + 1 + whole) for whole in (0, 1)}
+        self._target = self.problem.target.fitted_to(self.problem.truth, self.problem.weights)
+        self._weights = fitting.row_weights(self.problem)
+        self._encoded: dict[int, _Encoded] = {}
+        self._locks = [threading.Lock() for _ in range(FOLDS)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"problem": self.problem, "asked": self.asked, "seed": self.seed}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._start()
+
+    def jobs(self, point: Point, whole: bool = False) -> list[Job]:
+        return [Job(point, fold, whole) for fold in range(len(self._splits[whole]))]
+
+    def loss(self, job: Job, progress: Progress | None = None) -> float:
+        """The loss on the fold's held-out rows, or NaN if training diverged."""
+        try:
+            outputs = (self._whole_model if job.whole else self._one_network)(job, progress)
+        except DivergedError:
+            return np.nan
+        # Squared error, which for classes is the Brier score. It follows the error rate with far less noise, and one
+        # confident mistake cannot sway it as it can the log-loss.
+        rows = self._splits[job.whole][job.fold].held_out
+        truth = self.problem.truth[rows]
+        if isinstance(self._target, Classes):
+            errors = (outputs - (truth[:, None] == np.arange(self._target.outputs))) ** 2
+        else:
+            errors = ((outputs - truth) / [spread or 1.0 for spread in self._target.spread]) ** 2 / truth.shape[1]
+        return float(np.average(errors.sum(axis=1), weights=None if self._weights is None else self._weights[rows]))
+
+    def _one_network(self, job: Job, progress: Progress | None) -> np.ndarray:
+        """Trained as a member is: the held-out rows choose its epoch and temperature, which flatters it a little."""
+        fold = self._encode(job.fold)
+        recipe = fitting.recipe_of(fold.model)
+        recipe = replace(recipe, settings=settings_at(job.point, recipe))
+        seed = (self.seed * FOLDS + job.fold) % 2**32
+        *_, scores = fitting.train_member(recipe, seed, fold.train, None, fold.held_out, threads=1, progress=progress)
+        model = fold.model
+        if recipe.classify and not recipe.plain:
+            model = replace(model, temperature=fitting.fit_temperature(scores, fold.held_out.y, fold.held_out.weights))
+        return model.from_scores(scores)
+
+    def _whole_model(self, job: Job, progress: Progress | None) -> np.ndarray:
+        """Fitted as the final model is: the held-out rows have no part in it."""
+        split, seed = self._splits[job.whole][job.fold], self.seed + 1 + job.fold
+        rows = self.problem.subset(split.train)
+        settings = settings_at(job.point, fitting.recipe_of(fitting.prepare(rows, self.asked, seed)[0]))
+        model = fitting.fit_model(rows, settings, seed=seed, n_jobs=1, progress=progress)
+        return model.outputs(self.problem.table.take(split.held_out), Counter())
+
+    def _encode(self, fold: int) -> _Encoded:
+        with self._locks[fold]:
+            if fold not in self._encoded:
+                split = self._splits[False][fold]
+                model, train = fitting.prepare(self.problem.subset(split.train), self.asked, self.seed)
+                held_out = fitting.encode_rows(model, self.problem.subset(split.held_out))
+                self._encoded[fold] = _Encoded(model, train, held_out)
+            return self._encoded[fold]
+
+
+def _detached(problem: Problem) -> Problem:
+    """The problem without the caller's table behind it, so that no worker is sent other rows or an ignored column."""
+    table, blank = problem.table, np.zeros(len(problem), np.int8)
+    ignored = problem.roles.reasons
+    columns: list[Any] = [blank if name in ignored else table.cells(place) for place, name in enumerate(table.names)]
+    roles = replace(problem.roles, reasons=dict.fromkeys(ignored, ""), notes=[])
+    return replace(problem, table=Table(table.names, table.named, columns, range(len(problem))), roles=roles, notes=[])
