@@ -1,0 +1,33 @@
+# Each target sets up its own virtual environment, and needs only Python 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint benchmark
+
+demo: .venv/has-glassnet
+	$(BIN)/glassnet train src/glassnet/examples/penguins.csv --target species --out penguins.glassnet --report penguins.html
+
+test: .venv/has-test
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
+
+lint: .venv/has-test .venv/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npm install --no-package-lock --no-audit --no-fund
+	npm run lint
+
+benchmark: .venv/has-benchmark
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-glassnet: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
