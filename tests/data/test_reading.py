@@ -45,9 +45,14 @@ def read(tmp_path):
     return read
 
 
+def use_blocks(patch, size):
+    patch.setattr(textfile, "BLOCK_BYTES", size)
+    patch.setattr(textfile, "SMALL_BLOCK_BYTES", size // 2)
+
+
 @pytest.fixture
 def tiny_blocks(monkeypatch):
-    monkeypatch.setattr(textfile, "BLOCK_BYTES", 1024)
+    use_blocks(monkeypatch, 1024)
 
 
 TEXT = as_text([HEADER, *BODY])
@@ -84,7 +89,7 @@ SAME_TABLE = {
 @pytest.mark.parametrize("form", SAME_TABLE)
 @pytest.mark.parametrize("block_bytes", [textfile.BLOCK_BYTES, 1024])
 def test_every_form_reads_as_the_clean_table(read, monkeypatch, form, block_bytes):
-    monkeypatch.setattr(textfile, "BLOCK_BYTES", block_bytes)
+    use_blocks(monkeypatch, block_bytes)
     table = read(SAME_TABLE[form]).table
     assert table.schema == CLEAN.schema
     assert table.rows() == CLEAN.rows()
@@ -207,7 +212,7 @@ def test_a_late_surprise_reads_as_it_would_in_a_short_file(read, monkeypatch, ea
     cells = [early.format(n) for n in range(1, 400)]
     text = as_text([["x", "y"], *([cell, "a"] for cell in [*cells, late, *cells])])
     whole = read(text).table
-    monkeypatch.setattr(textfile, "BLOCK_BYTES", 1024)
+    use_blocks(monkeypatch, 1024)
     in_blocks = read(text).table
     assert in_blocks.schema == whole.schema
     assert in_blocks.rows() == whole.rows()
@@ -224,7 +229,7 @@ def test_what_the_csv_module_writes_comes_back(tmp_path_factory, rows, delimiter
     path = tmp_path_factory.mktemp("round") / "t.csv"
     path.write_bytes(as_text([("text", "number"), *rows], delimiter).encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(textfile, "BLOCK_BYTES", block_bytes)
+        use_blocks(patch, block_bytes)
         assert read_source(path, decimal=".").table.rows() == rows
 
 

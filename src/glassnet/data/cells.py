@@ -9,9 +9,9 @@ from typing import Literal
 
 import polars as pl
 
-from glassnet.data.dates import DATETIME, Dates, numbers_as_dates, parse_dates
+from glassnet.data.dates import DATETIME, Dates, may_be_date, numbers_as_dates, parse_dates
 from glassnet.data.names import quoted
-from glassnet.data.numbers import Numbers, are_codes, parse_numbers, plain_numbers, shows_decimal_point
+from glassnet.data.numbers import Numbers, are_codes, may_be_number, parse_numbers, plain_numbers, shows_decimal_point
 from glassnet.errors import DataWarning, InputError
 
 # All in lower case. Among numbers or dates each means "missing"; among text it may be a value.
@@ -121,19 +121,21 @@ def without_marks(text: pl.Series, marks: Iterable[str]) -> tuple[pl.Series, Cou
 
 def as_numbers(text: pl.Series, missing: Sequence[str] = ()) -> Column:
     """Parse a column that is taken to hold numbers."""
-    marks: Counter[str] = Counter()
-    if missing or (plain := plain_numbers(text)) is None:
-        text, marks = without_marks(trim(text, missing), MARKS)
-        plain = plain_numbers(text)
+    if not missing and (column := _one_way(text, Counter())):
+        return column
+    text, marks = without_marks(trim(text, missing), MARKS)
+    return _one_way(text, marks) or Column(text, "number", parse_numbers(text), marks)
+
+
+def _one_way(text: pl.Series, marks: Counter[str]) -> Column | None:
+    """The quick way, for numbers of digits and one decimal mark that leave no doubt."""
+    decimal, pointed, plain = ".", text, plain_numbers(text)
     if plain is not None and plain.dtype.is_integer():
         return Column(text, "number", plain, marks)
-    decimal, pointed = ".", text
     if plain is None and not text.str.contains(".", literal=True).any():
         decimal, pointed = ",", text.str.replace(",", ".", literal=True)
         plain = plain_numbers(pointed)
-    if plain is not None and shows_decimal_point(pointed):
-        return Column(text, "number", plain, marks, decimal)
-    return Column(text, "number", parse_numbers(text), marks)
+    return Column(text, "number", plain, marks, decimal) if plain is not None and shows_decimal_point(pointed) else None
 
 
 def as_dates(text: pl.Series, missing: Sequence[str] = ()) -> Column:
@@ -152,21 +154,21 @@ def examine(text: pl.Series, missing: Sequence[str] = ()) -> Column:
             return column
 
     text = trim(text, missing)
-    sample = [cell for cell in text.drop_nulls().gather_every(1 + text.count() // _SAMPLE) if cell.lower() not in MARKS]
+    spread = text.drop_nulls().gather_every(1 + text.count() // _SAMPLE)
+    sample = [cell[:80] for cell in spread.to_list() if cell.lower() not in MARKS]
     if sample and all(cell.lower() in ("true", "false") for cell in sample):
         bare, marks = without_marks(text, MARKS - WORD_MARKS)
         if are_booleans(bare):
             return Column(bare, "boolean", marks=marks)
-    # Parsing is the slow part, so a glance comes first: most cells must have a digit.
-    with_digits = [cell for cell in sample if any(map(str.isdigit, cell))]
-    if 2 * len(with_digits) >= len(sample) and text.count():
-        glance = pl.Series(text.name, with_digits, pl.String)
-        for parse in (as_numbers, as_dates):
-            if len(text) > _SAMPLE and 2 * parse(glance).values().count() < len(glance):
-                continue
-            column = parse(text)
-            if _holds(column) and not (column.kind == "date" and isinstance(column.parsed, pl.Series)):
-                return column
+    # Parsing is the slow part, so most of a sample must pass a glance, and then a trial.
+    for may_be, parse in ((may_be_number, as_numbers), (may_be_date, as_dates)):
+        if not text.count() or 2 * sum(map(may_be, sample)) < len(sample):
+            continue
+        if len(text) > 20 * _SAMPLE and 2 * parse(pl.Series(sample, dtype=pl.String)).values().count() < len(sample):
+            continue
+        column = parse(text)
+        if _holds(column) and not (column.kind == "date" and isinstance(column.parsed, pl.Series)):
+            return column
     return Column(text, "text")
 
 

@@ -1,5 +1,6 @@
 """Dates as people write them: `2024-01-31`, `31/01/2024 14:30`, `Jan 31st, 2024`, `2024년 1월 31일`."""
 
+import re
 from dataclasses import dataclass
 
 import polars as pl
@@ -67,6 +68,12 @@ class Dates:
 
     def values(self, order: str | None) -> pl.Series:
         return self.readings[order or self.orders[0]]
+
+
+def may_be_date(cell: str) -> bool:
+    """A glance that spares most text the cost of parsing."""
+    three_numbers, month_name = r"\d\D{1,12}\d+\D{1,2}\d", r"\d\W?[^\W\d]{3,}\W{0,2}\d|[a-z]\W\d+\D{1,4}\d"
+    return bool(re.search(rf"{three_numbers}|{month_name}|[\s/-]\d{{4}}|\d{{4}}[-/년年]", cell))
 
 
 def parse_dates(text: pl.Series) -> Dates:

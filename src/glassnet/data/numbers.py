@@ -1,5 +1,6 @@
 """Numbers as people write them: `1,234.5`, `1 234,5`, `($12)`, `45%`, `3.2 kg`."""
 
+import re
 from dataclasses import dataclass
 
 import polars as pl
@@ -12,7 +13,7 @@ _NUMBER = (
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][+-]?[0-9]+)?)"
     rf"(?P<inner>[)-]?)(?P<unit>{_UNIT})?(?P<after>[)-]?)$"
 )
-PADDED = r"^0[0-9]+$"
+_TELLING_POINT = r"\.(?:[0-9]{0,2}|[0-9]{4,})$|\..*[eE]|^[+-]?(?:0?|[0-9]{4,})\."
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,9 @@ def parse_numbers(text: pl.Series) -> Numbers:
 
 def plain_numbers(text: pl.Series) -> pl.Series | None:
     """The column as Int64 or Float64 if every cell is a number as a program writes it, else None."""
+    first = text.head(8)
     for dtype in (pl.Int64, pl.Float64):
-        if text.head(8).cast(dtype, strict=False).null_count() == text.head(8).null_count():
+        if first.cast(dtype, strict=False).null_count() == first.null_count():
             values = text.cast(dtype, strict=False)
             if values.null_count() == text.null_count():
                 return None if dtype == pl.Float64 and values.is_nan().any() else values
@@ -82,10 +84,20 @@ def plain_numbers(text: pl.Series) -> pl.Series | None:
 
 def shows_decimal_point(text: pl.Series) -> bool:
     """Whether a column of plain numbers has a point that cannot be a thousands mark, as that of `1.037` could."""
-    telling = r"\.(?:[0-9]{0,2}|[0-9]{4,})$|\..*[eE]|^[+-]?(?:0?|[0-9]{4,})\."
-    return bool(text.head(64).str.contains(telling).any() or text.str.contains(telling).any())
+    at_a_glance = any(cell and re.search(_TELLING_POINT, cell) for cell in text.head(8).to_list())
+    return at_a_glance or bool(text.str.contains(_TELLING_POINT).any())
 
 
 def are_codes(text: pl.Series) -> bool:
     """Whether whole numbers would lose something as numbers: the zeros of `007`, or digits past the 18th."""
-    return bool(text.str.contains(rf"{PADDED}|^[0-9]{{19,}}$").any() and not text.str.contains("[0-9][.,]").any())
+    cell = pl.first().str
+    suspects = text.to_frame().filter((cell.len_bytes() > 18) | (cell.starts_with("0") & (cell.len_bytes() > 1)))
+    if suspects.is_empty() or not suspects.to_series().str.contains("^(?:0[0-9]+|[0-9]{19,})$").any():
+        return False
+    return not text.str.contains("[0-9][.,]").any()
+
+
+def may_be_number(cell: str) -> bool:
+    """A glance that spares most text the cost of parsing."""
+    currency = r"\W{0,2}[A-Z]{3}|\W{0,2}[A-Z]{1,2}[$£¥]"
+    return bool(re.fullmatch(rf"(?:{currency})?\W*\d[\d.,'\u2019\s]*(?:[eE].?\d+|\D*[23]?)", cell))

@@ -11,7 +11,8 @@ from glassnet.data.layout import Hints, Layout
 from glassnet.data.names import unique_names
 from glassnet.errors import InputError
 
-SMALL_CHUNK_CELLS = 500_000
+SMALL_CHUNK_CELLS = 250_000
+_CHUNKS_A_READ = 4
 
 
 class ParquetFile(CellFile):
@@ -28,12 +29,14 @@ class ParquetFile(CellFile):
     def chunks(self, plain: Mapping[str, pl.DataType] | None = None, *, small: bool = False) -> Iterator[pl.DataFrame]:
         rows = max(1, self._rows)
         step = max(1000, SMALL_CHUNK_CELLS // max(1, len(self.layout.names))) if small else rows
-        for start in range(0, rows, step):
+        # Each read unpacks whole pages of the file, so several chunks are read at once.
+        for start in range(0, rows, _CHUNKS_A_READ * step):
             with self._explained():
-                cells = self._scan.slice(start, step).collect()
+                cells = self._scan.slice(start, _CHUNKS_A_READ * step).collect()
             cells.columns = self.layout.names
-            self.fraction_read = min(1.0, (start + step) / rows)
-            yield cells
+            for offset in range(0, max(1, cells.height), step):
+                self.fraction_read = min(1.0, (start + offset + step) / rows)
+                yield cells.slice(offset, step)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

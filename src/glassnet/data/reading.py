@@ -90,7 +90,7 @@ def read_source(
 def _read(path: PathLike, options: Options, target: str | int | None, categories: Sequence[str | int]) -> Source:
     wanted = [categories] if isinstance(categories, str) else list(categories)
     file = open_cells(path, options, Hints([target] if isinstance(target, str) and not target.isdecimal() else ()))
-    start = list(itertools.islice(file.chunks(), 2))
+    start = list(itertools.islice(file.chunks(small=file.delimiter is not None), 2))
     names = start[0].columns
     target = None if target is None else find_column(target, names, file.name)
     as_text = {find_column(name, names, file.name) for name in wanted}
@@ -112,7 +112,7 @@ def _read(path: PathLike, options: Options, target: str | int | None, categories
         encoding=file.encoding,
         missing=options.marks,
         units=typist.units,
-        columns=names,
+        columns=table.columns,
         header=file.layout.header is not None,
     )
     return Source(typed, file.encoding, file.delimiter, file.notes + typist.notes, conventions, target, labels)

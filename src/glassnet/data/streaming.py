@@ -1,5 +1,6 @@
 """Reading new rows for a model, chunk by chunk: each column as the kind that the model learned."""
 
+import math
 import re
 import warnings
 from collections import Counter
@@ -126,7 +127,8 @@ class NewRows:
 
     def _check_finite(self, table: pl.DataFrame) -> None:
         for column in table:
-            if column.dtype.is_float() and (infinite := column.is_infinite()).any():
+            if column.dtype.is_float() and (math.inf == column.max() or -math.inf == column.min()):
+                infinite = column.is_infinite()
                 raise InputError(
                     f'Column "{self.found[column.name]}" of {self.file.name} holds infinity in row '
                     f"{self.count + infinite.arg_true()[0] + 1:,} of the data. Give a number, or an empty cell."

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 BLOCK_BYTES = 8 * 2**20
-SMALL_BLOCK_BYTES = 2 * 2**20
+SMALL_BLOCK_BYTES = 2**20
 _SAMPLE_BYTES = 2**18
 _DELIMITERS = ",;\t|"
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -123,7 +123,7 @@ class TextFile(CellFile):
             while rows_before < self.layout.start and block:
                 block, rows_before = self._without_row(block), rows_before + 1
             cells = None
-            if plain and not is_last:
+            if plain:
                 cells = self._with_polars(block, self._without_codes(block, plain))
             if cells is None:
                 cells = self._with_polars(block, {})

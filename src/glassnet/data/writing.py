@@ -84,7 +84,7 @@ def _write_parquet(chunks: Iterable[Rows], file: BinaryIO) -> None:
             parts.append(Path(folder) / f"{number}.arrow")
             chunk.cells.with_columns(chunk.values).write_ipc(parts[-1], compression="lz4")
         try:
-            pl.scan_ipc(parts, glob=False).sink_parquet(file, row_group_size=max(1000, 500_000 // chunk.cells.width))
+            pl.scan_ipc(parts, glob=False).sink_parquet(file, row_group_size=max(1000, 250_000 // chunk.cells.width))
         except pl.exceptions.PolarsError as error:
             raise OSError(str(error).partition("\n")[0]) from error
 
