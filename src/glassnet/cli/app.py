@@ -15,6 +15,7 @@ from glassnet.cli import terminal
 from glassnet.cli.demo import demo
 from glassnet.cli.evaluate import evaluate
 from glassnet.cli.export import export
+from glassnet.cli.play import play
 from glassnet.cli.predict import predict
 from glassnet.cli.train import train
 from glassnet.cli.tune import tune
@@ -27,6 +28,7 @@ COMMANDS: list[Callable[..., None] | typer.Typer] = [
     evaluate,
     tune,
     export,
+    play,
     demo,
 ]
 

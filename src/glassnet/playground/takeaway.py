@@ -1,0 +1,107 @@
+"""What a learner takes home: the model file, and a script that repeats the run."""
+
+import copy
+import dataclasses
+import itertools
+from typing import Any
+
+import numpy as np
+
+from glassnet.insight.metrics import log_loss, measure, measure_guessing
+from glassnet.model.fitted import Model, Score, soften
+from glassnet.model.recipe import Settings
+from glassnet.nn import component
+from glassnet.nn.layers import Standardize
+from glassnet.nn.network import Network
+from glassnet.playground.choices import MOMENTUM
+from glassnet.playground.run import Run
+
+_EPOCHS_OF_AN_UNSTARTED_RUN = 100
+_CALIBRATION_ROWS = 5_000
+
+
+def as_model(run: Run) -> Model:
+    """A copy of the network as it is now, behind the column handling that turns a table's rows into its inputs."""
+    data, choices = run.data, run.choices
+    history = copy.copy(run.training.history)
+    history.validation_loss = history.validation_loss if run.test else []
+    settings = Settings(
+        choices.hidden, choices.activation, choices.dropout, "SGD" if choices.optimizer == MOMENTUM else choices.optimizer,
+        choices.rate, max(run.training.epochs_done, 1), choices.batch_size, choices.weight_decay, members=1,
+    )  # fmt: skip
+    model = Model(
+        data.encoding, data.target, [_behind_encoding(run)], [history], settings, len(data.split.train),
+        asked=settings, seed=choices.seed,
+    )  # fmt: skip
+    if run.one_hot:  # A saved classifier takes the softmax of scores that this loss never meant for one.
+        rows = data.split.train[:: 1 + len(data.split.train) // _CALIBRATION_ROWS]
+        scores = run.net.scores(data.x[rows]).astype(np.float64)
+        model.temperature = float(
+            min(np.geomspace(0.1, 4, 24), key=lambda t: log_loss(data.y[rows], soften(scores, t)))
+        )
+    return model
+
+
+def scored_model(run: Run) -> Model:
+    """`as_model`, with its score on the test rows, and the fingerprint that shows when it is scored on this table."""
+    model, problem = as_model(run), run.data.problem
+    model.fingerprint = model.fingerprint_of(problem.table, problem.truth)
+    if run.test:
+        truth, outputs = problem.truth[run.data.split.held_out], model.from_scores(run.net.scores(run.test[0]))
+        metrics, guessing = measure(model.target, truth, outputs), measure_guessing(model.target, truth)
+        model.score = Score(metrics, guessing, len(truth), f"the playground's {len(truth):,} test rows")
+    return model
+
+
+def _behind_encoding(run: Run) -> Network:
+    """The network, made to take the encoding's matrix. Plain numbers need a first layer that undoes that encoding."""
+    data, layers, arrays = run.data, run.layers, run.net.arrays()
+    if data.scaling == "none":
+        layers = [Standardize(), *layers]
+        arrays = {f"{int(name.split('.')[0]) + 1}.{name.split('.')[1]}": array for name, array in arrays.items()}
+    if data.scaling != "columns":
+        center, spread = np.array([(column.center, column.spread) for column in data.encoding.number_columns]).T
+        arrays["0.mean"] = (arrays.get("0.mean", 0) - center) / spread
+        arrays["0.deviation"] = arrays.get("0.deviation", 1) / spread
+    return Network.restore(run.net.describe() | {"layers": [*map(component.describe, layers)]}, arrays)
+
+
+def as_script(run: Run) -> str:
+    """Python that trains the same network in the same way, with any changes that were made on the way."""
+    data, first = run.data, run.changes[0].choices
+    options = f"seed={first.seed}" + f', inputs={run.widths[0]}, dtype="float64"' * (run.net.dtype == np.float64)
+    lines = ["import numpy as np", "", "import glassnet as gn", data.code]
+    if run.one_hot:
+        lines.append(f"y = np.eye({len(data.classes)})[y]  # This loss wants a 0 or a 1 for each class.")
+    lines += ["", "net = gn.Network(", "    ["]
+    lines += [f"        {_typed(layer)}," for layer in first.make_layers(data)]
+    lines += ["    ],", f"    loss={_typed(first.make_loss())},", f"    {options},", ")"]
+    if first.starts_from_lesson(data):
+        lines.append(f'net.parameters["0.weight"] = {data.weights}')
+    lines += [*_training(run), "", 'print("training loss", net.loss(x[~test], y[~test]))']
+    if run.test:
+        lines.append('print("test loss", net.loss(x[test], y[test]))')
+    return "\n".join(lines) + "\n"
+
+
+def _training(run: Run) -> list[str]:
+    first = run.changes[0].choices
+    start = f"x[~test], y[~test], {_typed(first.make_optimizer())}"
+    rest = f"batch_size={first.batch_size}" + ", validation=(x[test], y[test])" * bool(run.test)
+    steps, done = [], 0
+    for (_, before), (batch, after) in itertools.pairwise(run.changes):
+        edits = [f"training.set_dropout({after.dropout})"] * (after.dropout != before.dropout)
+        if after.make_optimizer() != before.make_optimizer():
+            edits.append(f"training.optimizer = {_typed(after.make_optimizer())}")
+        if edits:
+            steps += [f"training.advance({batch - done})"] * (batch > done) + edits
+            done = batch
+    if not steps and run.epochs.is_integer():
+        epochs = int(run.epochs) or first.stop_at or _EPOCHS_OF_AN_UNSTARTED_RUN
+        return ["history = net.fit(", f"    {start}, epochs={epochs}, {rest}", ")"]
+    steps += [f"training.advance({run.batches - done})"] * (run.batches > done)
+    return ["training = net.training(", f"    {start}, {rest}", ")  # It advances by a number of batches.", *steps]
+
+
+def _typed(part: Any) -> str:
+    return f"gn.{part.label}" + "()" * (not part.label.endswith(")") and dataclasses.is_dataclass(part))

@@ -1,0 +1,139 @@
+"""The thread behind one tab. It takes the page's commands, trains between them, and sends frames."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from glassnet.errors import DivergedError, InputError
+from glassnet.playground import wire
+from glassnet.playground.session import Given, Message, Session
+
+_FRAME_SECONDS = 1 / 30
+_SLOW_BATCHES_A_SECOND = 4
+_MEDIUM_EPOCHS_A_SECOND = 30
+_ASIDE_SECONDS = 0.5
+_ASIDE_SHARE = 0.05  # The most of the thread's time that findings and probes may take from training.
+_FRAME_SHARE = 0.35
+
+_log = logging.getLogger(__name__)
+
+
+class Worker(threading.Thread):
+    """A frame is sent only once the page has drawn the last, so a slow or hidden page never falls behind."""
+
+    def __init__(self, send: Callable[[bytes], None], given: Given | None) -> None:
+        super().__init__(name="playground tab", daemon=True)
+        self._deliver, self._given = send, given
+        self._commands: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self._closed = False
+        self._speed, self._seen = "medium", 0
+        self._page_ready, self._stale, self._urgent = True, True, True
+        self._next_frame = self._next_asides = self._next_batch = 0.0
+        self._asides: Message = {}
+
+    def submit(self, command: Message) -> None:
+        self._commands.put(command)
+
+    def close(self) -> None:
+        self._closed = True
+        self._commands.put({})
+
+    def run(self) -> None:
+        session = Session(self._send, self._given)
+        try:
+            with np.errstate(all="ignore"):  # A run that blows up is reported by the engine.
+                while not self._closed:
+                    self._draw(session)
+                    self._obey(session)
+                    self._train(session)
+        finally:
+            session.close()
+
+    def _send(self, message: Message) -> None:
+        self._deliver(wire.pack(message))
+
+    def _obey(self, session: Session) -> None:
+        """Carry out every waiting command. If there is nothing else to do, wait for one."""
+        due = [self._next_batch] * session.playing + [self._next_frame] * (self._stale and self._page_ready)
+        wait = max(min(due) - time.perf_counter(), 0) if due else None
+        while not self._closed:
+            try:
+                command = self._commands.get(timeout=wait)
+            except queue.Empty:
+                return
+            name, wait = command.pop("do", None), 0
+            if name == "drawn":
+                self._page_ready = True
+            elif name:
+                self._seen, self._stale, self._urgent = command.pop("id", self._seen), True, True
+                self._attempt(session, name, command)
+
+    def _attempt(self, session: Session, name: str, arguments: Message) -> None:
+        try:
+            if name == "speed":
+                self._speed, self._next_batch = arguments["speed"], 0
+            else:
+                getattr(session, f"do_{name}")(**arguments)
+        except Exception as error:
+            self._fail(session, error)
+
+    def _train(self, session: Session) -> None:
+        now = time.perf_counter()
+        if not session.playing or now < self._next_batch:
+            return
+        run, before = session.run, session.run.batches
+        per_epoch = run.training.batches_per_epoch
+        most, pace = {
+            "slow": (1, _SLOW_BATCHES_A_SECOND),
+            "medium": (run.training.batches_to_epoch_end, _MEDIUM_EPOCHS_A_SECOND * per_epoch),
+        }.get(self._speed, (2**31, float("inf")))
+        try:
+            session.train_briefly(most)
+        except Exception as error:
+            session.playing = False
+            self._fail(session, error)
+        self._next_batch = max(self._next_batch, now - _FRAME_SECONDS) + (run.batches - before) / pace
+        self._stale = True
+
+    def _draw(self, session: Session) -> None:
+        began = time.perf_counter()
+        if not (self._stale and self._page_ready and (self._urgent or began >= self._next_frame)):
+            return
+        try:
+            if not session.playing or began >= self._next_asides or (self._urgent and session.weight):
+                self._asides = session.asides()
+                self._next_asides = began + max(_ASIDE_SECONDS, (time.perf_counter() - began) / _ASIDE_SHARE)
+            elif self._urgent:
+                self._asides["probe"] = None
+            start = time.perf_counter()
+            frame = self._asides | session.frame(exact=not session.playing or self._speed == "slow")
+        except Exception as error:
+            # Weights can be too large to draw some batches before the loss overflows.
+            blown_up = isinstance(error, InputError) and session.run.batches > 0
+            self._stale = blown_up or bool(session.stepper or session.weight)  # Otherwise it would only fail again.
+            session.playing, session.stepper, session.weight = False, None, None
+            self._fail(session, _diverged(session) if blown_up else error)
+            return
+        self._send(frame | {"seen": self._seen, "speed": self._speed})
+        self._next_frame = began + max(_FRAME_SECONDS, (time.perf_counter() - start) / _FRAME_SHARE)
+        self._page_ready = self._stale = self._urgent = False
+
+    def _fail(self, session: Session, error: Exception) -> None:
+        """Show the message, and leave the page in a state from which it can go on."""
+        if not isinstance(error, InputError):
+            _log.error("The playground met an error.", exc_info=error)
+        if isinstance(error, DivergedError):
+            session.do_reset()
+        text = str(error) if isinstance(error, InputError) else f"That did not work: {type(error).__name__}: {error}"
+        self._send({"kind": "problem", "text": text, "seen": self._seen})
+
+
+def _diverged(session: Session) -> DivergedError:
+    return DivergedError(
+        f"Training diverged in epoch {session.run.training.epochs_done + 1}: the network's values are no longer finite. "
+        f"Try a lower rate than {session.run.choices.rate:g}. The weights are back as they were before this run."
+    )
