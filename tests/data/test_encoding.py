@@ -111,6 +111,20 @@ def test_one_column_never_stands_in_for_two():
         encoding.encode({"a": [1]})
 
 
+def test_numbered_pandas_columns_are_matched_by_their_numbers():
+    frame = pd.DataFrame([[1.0, 5], [2, 3], [4, 1]])
+    encoding, matrix = learn(frame)
+    np.testing.assert_array_equal(encoding.encode(frame[[1, 0]]), matrix)
+    with pytest.raises(InputError, match="missing"):
+        encoding.encode(frame.rename(columns={1: 7}))
+
+
+def test_a_pandas_series_is_a_row():
+    frame = pd.DataFrame({"a": [1.0, 2, 4], "b": ["x", "y", "x"]})
+    encoding, matrix = learn(frame)
+    np.testing.assert_array_equal(encoding.encode(frame.iloc[1]), matrix[1:2])
+
+
 def test_category_codes_match_in_any_type():
     encoding, matrix = learn({"code": [1, 2, 3]}, categories=["code"])
     for codes in ([1.0, 2.0, 3.0], ["1", "2", "3"], ["1.0", " 2", "3.00"], pd.Categorical([1, 2, 3], [3, 1, 2])):
@@ -122,6 +136,7 @@ def test_category_codes_match_in_any_type():
     [
         (["Yes", "yes ", "YES", "Yes", "No", "NO", "no", "No"], ["Yes", "No"]),
         (["a", "A", "Aa", "AA", "mS", "ms", "mPa", "MPa"], ["a", "A", "Aa", "AA", "mS", "ms", "mPa", "MPa"]),
+        (["Dream", "Dream.", "\uff24ream", "Dream", ".", ".."], ["Dream", ".", ".."]),
         (["007", "7", "None", "1.1", "1.10"], ["007", "7", "None", "1.1", "1.10"]),
         (["caf\u00e9", "cafe\u0301", "New  York", "new york", "New York"], ["New York", "caf\u00e9"]),
     ],

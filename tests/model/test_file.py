@@ -115,3 +115,38 @@ def test_a_damaged_description_is_refused_or_still_predicts(saved, data):
     except gn.InputError:
         return
     assert np.isfinite(model.predict_proba(TABLE.head(3))).all()
+
+
+def test_version_1_files_still_predict_as_they_did():
+    model = gn.load(FIXTURES / "version-1-table.glassnet")
+    rows = [
+        {"island": "Dream", "bill_length_mm": 50.0, "sex": "male", "seen": "2008-03-04", "colony": "c3"},
+        {"island": "Biscoe", "bill_length_mm": None, "sex": None, "seen": "2011-01-01", "colony": "c69"},
+    ]
+    np.testing.assert_allclose(
+        model.predict_proba(rows), [[0.025154, 0.969276, 0.00557], [0.121381, 0.078451, 0.800168]], atol=1e-5
+    )
+    assert model.predict(rows).tolist() == ["Chinstrap", "Gentoo"]
+    assert model.model_.score.rows == 344
+    network = gn.load(FIXTURES / "version-1-network.glassnet")
+    np.testing.assert_allclose(network.predict([[6, 3, 4.5, 1.5]]), [[0.013027, 0.816588, 0.170385]], atol=1e-5)
+
+
+def test_the_documented_format_is_enough_to_predict():
+    description, arrays = parts(FIXTURES / "version-1-table.glassnet")
+    encoding = description["encoding"]
+    (bill,), (seen,), (island, sex, colony) = (encoding[f"{kind}_columns"] for kind in ("number", "date", "category"))
+    seconds = pd.Timestamp("2008-03-04").timestamp()
+    z = np.array(
+        [(50 - bill["center"]) / bill["spread"], (seconds - seen["trend"]["center"]) / seen["trend"]["spread"]]
+    )
+    inputs = [*(z / np.sqrt(1 + (z / 3) ** 2))]
+    inputs += [wave(2 * np.pi * seconds / period) for period in seen["cycles"].values() for wave in (np.sin, np.cos)]
+    inputs += [*arrays[colony["statistics"]][colony["values"].index("c3")], 0]  # the last is the bill's flag
+    for column, cell in [(island, "Dream"), (sex, "male"), (colony, "c3")]:
+        inputs += [value == cell for value in column["values"][: column["one_hot"]]] + [0] * (
+            column["missing_share"] > 0
+        )
+    hidden = np.maximum(inputs @ arrays["networks.0.0.weight"] + arrays["networks.0.0.bias"], 0)
+    powers = np.exp(hidden @ arrays["networks.0.2.weight"] + arrays["networks.0.2.bias"])
+    np.testing.assert_allclose(powers / powers.sum(), [0.025154, 0.969276, 0.00557], atol=1e-5)

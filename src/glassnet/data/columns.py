@@ -85,6 +85,8 @@ def as_table(x: Any) -> Table:
         return Table(x.columns, True, list(x.get_columns()), range(x.height), x)
     if hasattr(x, "iloc") and x.ndim == 2:
         return _from_pandas(x)
+    if hasattr(x, "iloc") and len(x) and all(isinstance(label, str) for label in x.index):  # `frame.iloc[0]`
+        return _from_pandas(x.to_frame().T)
     if hasattr(x, "toarray"):
         raise InputError("Sparse matrices are not supported. Pass x.toarray(), or the table that it was made from.")
     if isinstance(x, Mapping):

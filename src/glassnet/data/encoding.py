@@ -1,7 +1,7 @@
 """Column handling: learned once from the training rows, then applied to any rows, matched by column name."""
 
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from glassnet.data.cells import Conventions
 from glassnet.data.columns import Table, as_table, to_numbers, to_seconds
 from glassnet.data.features import CategoryColumn, Column, DateColumn, NumberColumn, cycle_angle, scale_numbers
-from glassnet.data.names import match_column, missing_column
+from glassnet.data.names import missing_column, name_key, positional_name
 from glassnet.data.roles import Roles
 from glassnet.data.values import MISSING, UNKNOWN
 from glassnet.errors import DataWarning, InputError
@@ -99,14 +99,16 @@ class Encoding:
     @property
     def chunk_rows(self) -> int:
         """How many rows to encode at a time, so that memory does not grow with the table."""
-        return max(64, _CELLS_AT_ONCE // max(self.width, 64))
+        return max(256, _CELLS_AT_ONCE // max(self.width, 64))
 
     def locate(self, table: Table, where: str = "the table") -> dict[str, int]:
         """Where each used column is in a new table: by name, or by position if either side has no names."""
         if table.names == self.names:
             return self._own_places
-        by_name = table.named if self.named else table.frame is not None and set(self.columns) <= set(table.names)
-        if not by_name:
+        # A pandas frame whose columns are numbered other than 0, 1, 2 has numbers for names.
+        numbered = not table.named and table.names != [positional_name(place) for place in range(len(table.names))]
+        subset = table.frame is not None and self.columns.keys() <= set(table.names)
+        if not (table.named if self.named else numbered or subset):
             if len(table.names) != len(self.names):
                 raise InputError(
                     f"X has {len(table.names)} features, but glassnet is expecting {len(self.names)} features as "
@@ -114,17 +116,19 @@ class Encoding:
                 )
             return self._own_places
         place_of = {name: place for place, name in enumerate(table.names)}
-        others = [name for name in place_of if name not in self._own_places and name not in self.ignored]
+        times_named = Counter(table.names)
+        others = defaultdict(list)
+        if not self.columns.keys() <= place_of.keys():
+            for name in place_of.keys() - set(self.names):
+                others[name_key(name)].append(name)
         found = {}
         for name in self.columns:
-            match = name if name in place_of else match_column(name, others)
-            if match is None:
-                raise missing_column(name, table.names, where, taken=set(place_of) - set(others))
-            if len(place_of) < len(table.names) and table.names.count(match) > 1:
-                raise InputError(f'Several columns of {where} are named "{match}". Keep one of them.')
-            if match != name:
-                others.remove(match)
-            found[name] = place_of[match]
+            matches = [name] if name in place_of else others.pop(name_key(name), [])
+            if not matches:
+                raise missing_column(name, table.names, where, taken=set(self.names))
+            if len(matches) > 1 or times_named[matches[0]] > 1:
+                raise InputError(f'Several columns of {where} could be "{name}". Keep one of them.')
+            found[name] = place_of[matches[0]]
         return found
 
     def read(self, x: Any) -> dict[str, np.ndarray]:

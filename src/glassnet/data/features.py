@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from glassnet.data.values import MISSING, UNKNOWN, Distinct, Lookup, factorize, spell
+from glassnet.data.values import MISSING, UNKNOWN, Distinct, Lookup, factorize, fold, spell
 
 QUANTILES = (0.0, 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 1.0)
 
@@ -158,8 +158,8 @@ class CategoryColumn:
             codes = np.where(distinct.codes >= kept, UNKNOWN, distinct.codes) % (kept + 2)
             statistics = _statistics(codes, targets, kept + 2)
             crossed = np.empty((len(cells), statistics.shape[1]))
-            for fold in np.unique(folds):
-                inside = folds == fold
+            for number in np.unique(folds):
+                inside = folds == number
                 crossed[inside] = _statistics(codes[~inside], targets[~inside], kept + 2)[codes[inside]]
         one_hot = min(int(np.sum(shares[:kept] >= 0.005)), MOST_ONE_HOT // 2) if many else kept
         missing_share = float(np.mean(distinct.codes == MISSING))
@@ -170,7 +170,7 @@ class CategoryColumn:
 
 
 def _checksums(texts: list[str]) -> np.ndarray:
-    return np.array([zlib.crc32(text.casefold().encode(errors="replace")) for text in texts], dtype=np.uint32)
+    return np.array([zlib.crc32(fold(text).encode(errors="replace")) for text in texts], dtype=np.uint32)
 
 
 def _statistics(codes: np.ndarray, targets: np.ndarray, size: int) -> np.ndarray:

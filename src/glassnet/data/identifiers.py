@@ -18,6 +18,7 @@ _INDIVIDUALS = {
 _MEASUREMENT = re.compile(
     r"\b(year|yr|degree|deg|temp\w*|celsius|fahrenheit|kelvin|angle|age|day|week|month|quarter|hour|minute|second"
     r"|time\w*|date|period|step|dose|level|depth|height|length|width|size|weight|mass|distance|speed|percent|price"
+    r"|altitude|elevation|pressure|volume|volt\w*|humidity|frequency|wavelength|concentration|amount|quantity|duration"
     r"|count|score|rank|x|t|année|jahr|año|mm|cm|km|kg)s?\b|[°%年]|연도|년|온도|각도|나이|温度|角度"
 )
 
@@ -75,7 +76,7 @@ def is_row_number(name: str, whole: np.ndarray, *, first: bool, classify: bool, 
     # The name says nothing. Numbering starts near 1, or at 1001 and the like, and usually leads the table.
     from_one = 0 <= low <= 10
     from_round = low % 100 <= 1 and 100 <= low < 1e8 and not 1700 <= low <= 2100
-    return (from_one and (first or classify)) or (from_round and first and classify)
+    return (from_one and (first or classify)) or (from_round and classify)
 
 
 def may_repeat(distinct: Distinct) -> bool:

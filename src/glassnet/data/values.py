@@ -36,6 +36,12 @@ def spell(value: Any) -> str:
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 
 
+def fold(text: str) -> str:
+    """What the spellings of one value share: not case, the width of the letters, or a full stop after a word."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return folded[:-1] if folded.endswith(".") and folded[-2:-1].isalpha() else folded
+
+
 def _is_whole_float(value: Any) -> bool:
     return isinstance(value, float | np.floating) and float(value).is_integer()
 
@@ -80,7 +86,7 @@ class Distinct:
         texts = [spell(value) for value in raw]
         coded = _case_has_meaning(texts)
         first_of: dict[str, int] = {}
-        keys = [text if text.casefold() in coded else text.casefold() for text in texts]
+        keys = [text if folded in coded else folded for text, folded in zip(texts, map(fold, texts), strict=True)]
         merged = np.array([first_of.setdefault(key, len(first_of)) for key in keys], dtype=np.intp)
         counts = np.bincount(merged, raw_counts, len(first_of)).astype(np.int64)
         order = np.argsort(-counts, kind="stable")  # ties go by appearance, so translating a table changes nothing
@@ -104,7 +110,7 @@ def _case_has_meaning(texts: Iterable[str]) -> set[str]:
     alike = defaultdict(set)
     for text in texts:
         if len(text) <= 6:
-            alike[text.casefold()].add(text)
+            alike[fold(text)].add(text)
     coded = set()
     for folded, spellings in alike.items():
         if len(spellings) > 1 and folded not in _SHORT_WORDS:
@@ -134,7 +140,9 @@ class Lookup:
         text = spell(value)
         if text in self._exact:
             return self._exact[text]
-        if self._has_codes and len(text) <= 2:  # where `a` and `A` differ, `b` is not `B`
+        if (
+            self._has_codes and len(text) <= 2 and text.casefold() not in _SHORT_WORDS
+        ):  # where `a` and `A` differ, `b` is not `B`
             return UNKNOWN
         return self._loose.get(_loose_key(text), UNKNOWN)
 
@@ -145,7 +153,7 @@ class Lookup:
 
 
 def _loose_key(text: str) -> str | float:
-    folded = text.casefold()
+    folded = fold(text)
     if len(text) <= 15 and re.fullmatch(r"[-+]?\d+([.,]\d{1,2})?|[-+]?\d*\.\d+", text):  # longer would lose digits
         return float(text.replace(",", "."))
     return {"true": 1.0, "false": 0.0}.get(folded, folded)
