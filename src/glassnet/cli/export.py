@@ -31,8 +31,10 @@ def export(
     from glassnet.model.file import load_file
 
     loaded = load_file(model)
-    if out is None and (out := Path(f"{model.stem}.onnx")).exists():
-        raise InputError(f"{out} exists already. To replace it, or to choose another name, give --out.")
+    if out is None:
+        out = Path(f"{model.stem}.onnx")
+        if out.exists():
+            raise InputError(f"{out} exists already. To replace it, or to choose another name, give --out.")
     check_output(out, model)
     converted = write_onnx(loaded, out)
 

@@ -22,8 +22,9 @@ NAME = "glassnet"
 RANDOM_TRIALS = 8
 """So many trials, the defaults included, come before the sampler learns from results."""
 
+_SMALLEST_DATABASE = 512
 _MISMATCHES = {
-    "data": "other data (the rows and their order, the columns, the target, the weights, the groups or the time differ)",
+    "data": "other data (the rows or their order, the columns, the target, the weights, groups or times differ)",
     "seed": "another seed",
     "settings": "other fixed settings",
     "recipe": "another version of glassnet",
@@ -109,7 +110,7 @@ def open_study(path: PathLike | None, space: Space, seed: int, identity: dict[st
         if "made for" not in stored.user_attrs and not stored.get_trials():
             stored.set_user_attr("made for", identity)
         for key, cause in _MISMATCHES.items():
-            if stored.user_attrs.get("made for", {}).get(key) != identity[key]:
+            if stored.user_attrs.get("made for", {}).get(key) != identity.get(key):
                 raise InputError(f"The study {path} was made for {cause}. Give this search a new study file.")
         yield Study(stored, space, seed)
 
@@ -121,7 +122,8 @@ def _storage(path: PathLike) -> Iterator[Any]:
     check_output(path)
     file = Path(path).expanduser().resolve()
     try:
-        _require_ours(file, path)
+        if not _is_ours(file):
+            raise InputError(f"{path} is not a study that glassnet made. Give this search a new study file.")
         # Opened by a function, since a path may hold characters that mean something in a URL.
         storage = optuna.storages.RDBStorage("sqlite://", engine_kwargs={"creator": lambda: sqlite3.connect(file, 30)})
         try:
@@ -134,13 +136,15 @@ def _storage(path: PathLike) -> Iterator[Any]:
         raise InputError(f"Cannot use {path} as a study: {cause}.") from error
 
 
-def _require_ours(file: Path, path: PathLike) -> None:
-    """Optuna would add its tables to any database."""
+def _is_ours(file: Path) -> bool:
+    """Optuna would add its tables to any database, and SQLite would overwrite a very short file."""
+    if not file.exists() or (file.is_file() and not file.stat().st_size):
+        return True
+    if not file.is_file() or file.stat().st_size < _SMALLEST_DATABASE:
+        return False
     with closing(sqlite3.connect(file, 30)) as database:
         tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
-        names = (
-            {name for (name,) in database.execute("SELECT study_name FROM studies")} if "studies" in tables else None
-        )
-    foreign = tables - {"version_info"} if names is None else names and NAME not in names
-    if foreign:
-        raise InputError(f"{path} is a database that glassnet did not make. Give this search a new study file.")
+        if "studies" not in tables:
+            return not tables
+        names = {name for (name,) in database.execute("SELECT study_name FROM studies")}
+    return not names or NAME in names
