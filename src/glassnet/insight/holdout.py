@@ -121,7 +121,8 @@ def describe_split(problem: Problem, splits: list[Split]) -> str:
     """Which rows were held out, in words that follow "Scored on"."""
     rows = sum(len(split.held_out) for split in splits)
     if problem.times is not None:
-        words = f"the latest {rows:,} rows" + (f' by "{problem.time_name}"' if problem.time_name else "")
+        words = f"the latest {rows:,} rows" if problem.groups is None else f"{rows:,} of the latest rows"
+        words += f' by "{problem.time_name}"' if problem.time_name else ""
     elif len(splits) > 1:
         words = f"all {rows:,} rows, each held out once in {len(splits)}-fold cross-validation"
     else:
