@@ -106,6 +106,7 @@ def options() -> dict[str, list[str]]:
 
 
 LESSONS = {
+    "spiral": Choices(),
     "iris": Choices(
         (25, 25), "ReLU", 0.5, "Normal 0.1",
         optimizer="AdaGrad", rate=iris.OPTIMIZERS["adagrad"].rate, batch_size=8, stop_at=1600,

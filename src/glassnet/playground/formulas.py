@@ -2,6 +2,7 @@
 
 A layer, loss or optimiser that is not listed here still works: its own source is shown beside every formula.
 """
+# ruff: noqa: RUF001 (the signs are meant for the page)
 
 import inspect
 import textwrap
@@ -60,4 +61,5 @@ def source(part: Any, method: str) -> dict[str, str] | None:
         _, _, body = inspect.getsource(getattr(type(part), method)).partition(":\n")
     except OSError:
         return None
-    return {"name": f"{type(part).__name__}.{method}", "text": textwrap.dedent(body).strip()}
+    lines = [line.partition("  #")[0] for line in textwrap.dedent(body).splitlines() if not line.startswith("#")]
+    return {"name": f"{type(part).__name__}.{method}", "text": "\n".join(lines)}

@@ -73,7 +73,7 @@ class Run:
 
     def arrays_of(self, place: int) -> dict[str, Array]:
         """One layer's arrays, under the names that its methods use."""
-        named = (name.partition(".") + (array,) for name, array in self.net.arrays().items())
+        named = ((*name.partition("."), array) for name, array in self.net.arrays().items())
         return {name: array for layer, _, name, array in named if layer == str(place)}
 
     def retune(self, choices: Choices) -> None:

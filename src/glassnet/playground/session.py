@@ -229,7 +229,9 @@ class Session:
         self._send({
             "kind": "scene",
             "sources": sources.menu(self._files),
-            "source": {"key": source.key, "rows": source.rows, "noise": source.noise, "shape": source.key in sources.SHAPES},
+            "source": {
+                "key": source.key, "rows": source.rows, "noise": source.noise, "shape": source.key in sources.SHAPES
+            },
             "options": choosing.options(),
             "losses": choosing.losses(data),
             "limits": {

@@ -1,7 +1,6 @@
 """What a learner takes home: the model file, and a script that repeats the run."""
 
 import copy
-import dataclasses
 import itertools
 from typing import Any
 
@@ -13,7 +12,6 @@ from glassnet.model.recipe import Settings
 from glassnet.nn import component
 from glassnet.nn.layers import Standardize
 from glassnet.nn.network import Network
-from glassnet.playground.choices import MOMENTUM
 from glassnet.playground.run import Run
 
 _EPOCHS_OF_AN_UNSTARTED_RUN = 100
@@ -26,7 +24,7 @@ def as_model(run: Run) -> Model:
     history = copy.copy(run.training.history)
     history.validation_loss = history.validation_loss if run.test else []
     settings = Settings(
-        choices.hidden, choices.activation, choices.dropout, "SGD" if choices.optimizer == MOMENTUM else choices.optimizer,
+        choices.hidden, choices.activation, choices.dropout, type(run.training.optimizer).__name__,
         choices.rate, max(run.training.epochs_done, 1), choices.batch_size, choices.weight_decay, members=1,
     )  # fmt: skip
     model = Model(
@@ -104,4 +102,4 @@ def _training(run: Run) -> list[str]:
 
 
 def _typed(part: Any) -> str:
-    return f"gn.{part.label}" + "()" * (not part.label.endswith(")") and dataclasses.is_dataclass(part))
+    return f"gn.{part.label}" + "()" * (not part.label.endswith(")"))

@@ -1,4 +1,5 @@
 """Explains each stage of a walk: a sentence, the formula, and that formula worked out with the real numbers."""
+# ruff: noqa: RUF001 (the signs are meant for the page)
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ import numpy as np
 
 from glassnet.compute.memory import Array
 from glassnet.data.features import CategoryColumn, DateColumn
+from glassnet.nn.losses import SoftmaxCrossEntropy
 from glassnet.playground import formulas
 from glassnet.playground.limits import SHOWN_UNITS
 from glassnet.playground.probe import Weight
@@ -130,10 +132,13 @@ class Teller:
     def loss(self) -> Telling:
         data = self.run.data
         scaled = " The target is standardised for the network." * (data.scaling == "columns" and not data.classes)
+        worked = ""
+        if isinstance(self.layer, SoftmaxCrossEntropy):
+            worked = f"\n= −log({self.walk.predictions[self.walk.target.argmax()]:.4g}) = {self.walk.loss:.4g}"
         return Telling(
             f"The right answer is {data.answer(self.walk.row)}.{scaled} "
             "The loss is one number for how far the output is from it, and all of training is to make that smaller.",
-            f"L = {formulas.forward(self.layer)}",
+            f"L = {formulas.forward(self.layer)}{worked}",
             "",
             ["", "target t", self._prediction_name],
             self._each_unit(self.walk.target, self.walk.predictions),
@@ -213,7 +218,7 @@ class Teller:
             len(walk.batch),
         )
         lines = [Line("this row's gradient", ["", weight.value(walk.gradients, run)])] * (rows > 1 or not walk.in_batch)
-        mean = f"g, the mean of {rows:,} rows" if rows > 1 else "g, the batch's gradient"
+        mean = f"g, over {rows:,} rows" if rows > 1 else "gradient g"
         lines.append(Line(mean, ["", weight.value(walk.batch_trace.parameter_gradients, run)]))
         if choices.optimizer != "SGD":
             lines += [Line(name, [weight.value(a, run) for a in pair]) for name, pair in walk.update.memory.items()]
@@ -227,8 +232,8 @@ class Teller:
             remarks.append("It can rise: the step serves the whole batch, not one row.")
         source = "The bias of" if weight.source < 0 else f"The weight from {self._name(weight.layer, weight.source)} to"
         return Telling(
-            f"Update t = {walk.update.number:,}. The gradients of the batch's rows are averaged, and "
-            f"{choices.optimizer} steps against that mean, at a rate of {choices.rate:g}.",
+            f"{choices.optimizer} moves each weight against its gradient g, the mean over the batch's rows. "
+            f"The rate is {choices.rate:g}, and this is update t = {walk.update.number:,}.",
             formulas.update(choices.optimizer, choices.weight_decay),
             f"{source} {self._name(weight.layer + 1, weight.unit)}",
             ["", "before", "after"],

@@ -134,6 +134,6 @@ class Worker(threading.Thread):
 
 def _diverged(session: Session) -> DivergedError:
     return DivergedError(
-        f"Training diverged in epoch {session.run.training.epochs_done + 1}: the network's values are no longer finite. "
+        f"Training diverged in epoch {session.run.training.epochs_done + 1}: the values are no longer finite. "
         f"Try a lower rate than {session.run.choices.rate:g}. The weights are back as they were before this run."
     )

@@ -78,8 +78,19 @@ export function tickLabel(value) {
  * @param {{low: number, high: number, ticks: Ticks, name?: string}} up
  */
 export function axes({ pen, width, height }, across, up, square = false) {
-  const room = Math.min(widest(pen, up.ticks.map(([, text]) => text)), 70);
-  const box = { left: Math.max(room, 18) + (up.name ? 22 : 6), top: 6, right: width - 10, bottom: height - (across.name ? 30 : 16) };
+  const room = Math.min(
+    widest(
+      pen,
+      up.ticks.map(([, text]) => text),
+    ),
+    70,
+  );
+  const box = {
+    left: Math.max(room, 18) + (up.name ? 22 : 6),
+    top: 6,
+    right: width - 10,
+    bottom: height - (across.name ? 30 : 16),
+  };
   if (square) {
     const spare = Math.max(box.right - box.left - (box.bottom - box.top), 0) / 2;
     Object.assign(box, { left: box.left + spare, right: box.right - spare });
@@ -149,7 +160,13 @@ export function drawBend(id, { along, heights, x: at, y: height, slope }, { acro
   line(on.pen, along.map(x), heights.map(y));
   if (slope !== null) {
     const reach = [at - (last - first) / 4, at + (last - first) / 4];
-    line(on.pen, reach.map(x), reach.map((value) => y(height + slope * (value - at))), colour, 2.5);
+    line(
+      on.pen,
+      reach.map(x),
+      reach.map((value) => y(height + slope * (value - at))),
+      colour,
+      2.5,
+    );
   }
   dot(on.pen, x(at), y(height), 5, colour, "#fff", 1.5);
   return { pen: on.pen, box, x: x(at), y: y(height) };

@@ -66,6 +66,7 @@ export function paint(picture, width, height, colourOf, strengthOf) {
  */
 export function paintResponses(picture, responses, side, positive = () => POSITIVE) {
   const colours = Array.from({ length: responses.length / side ** 2 }, (_, unit) => positive(unit));
-  const colourOf = (/** @type {number} */ cell) => (responses[cell] < 0 ? NEGATIVE : colours[Math.floor(cell / side ** 2)]);
+  const colourOf = (/** @type {number} */ cell) =>
+    responses[cell] < 0 ? NEGATIVE : colours[Math.floor(cell / side ** 2)];
   return paint(picture, side, responses.length / side, colourOf, (cell) => Math.abs(responses[cell]) / 150);
 }

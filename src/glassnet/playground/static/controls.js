@@ -2,10 +2,9 @@
 
 /** @import {Frame, Scene} from "./types.js" */
 import { runWasPinned } from "./curves.js";
-import { button, count, get, input, offer, plainly, select, write } from "./dom.js";
+import { button, count, get, input, offer, plainly, select, several, write } from "./dom.js";
 import { showText } from "./files.js";
 import { command } from "./link.js";
-import { several } from "./dom.js";
 
 /** @type {Record<string, number[]>} */
 const STEPS = {
@@ -26,14 +25,15 @@ export function connectControls() {
   for (const name of ["epoch", "batch", "reset", "watch", "step", "script", "model"]) {
     get(name).onclick = () => command(name);
   }
-  for (const name of ["iris", "gradient"]) get(`lesson-${name}`).onclick = () => command("lesson", { name });
+  for (const name of ["spiral", "iris", "gradient"]) get(`lesson-${name}`).onclick = () => command("lesson", { name });
   get("speed").onchange = () => command("speed", { speed: select("speed").value });
 
   get("source").onchange = () => command("data", { key: select("source").value });
   for (const id of ["target", "task"]) get(id).onchange = () => command("data", { [id]: select(id).value });
   for (const id of ["noise", "rows"]) get(id).oninput = () => command("data", { [id]: Number(input(id).value) });
 
-  for (const id of ["activation", "start", "loss", "optimizer"]) get(id).onchange = () => choose({ [id]: select(id).value });
+  for (const id of ["activation", "start", "loss", "optimizer"])
+    get(id).onchange = () => choose({ [id]: select(id).value });
   for (const id of [...Object.keys(STEPS), "seed"]) get(id).onchange = () => choose({ [id]: Number(input(id).value) });
   get("stop_at").onchange = () => choose({ stop_at: Number(input("stop_at").value) || null });
   addEventListener("keydown", pressShortcut);

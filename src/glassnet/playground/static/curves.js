@@ -5,7 +5,7 @@
 import { axes, clip, dot, label, line, sheet, tickLabel, ticks } from "./chart.js";
 import { INK } from "./colours.js";
 import { count, figure, get, input, make, refill, tinted, write } from "./dom.js";
-import { command } from "./link.js";
+import { command, latest } from "./link.js";
 
 /** @typedef {{curves: Curves, choices: Choices, changed: boolean, colour: string}} Pin */
 
@@ -17,28 +17,32 @@ const WORDS = { hidden: "layers", batch_size: "batch", weight_decay: "decay", op
 let pins = [];
 /** @type {{frame: Frame, edition: number} | null} */
 let shown = null;
+let pinAfter = Number.POSITIVE_INFINITY; // The command that pauses a run that is to be pinned.
 
 /** Whether the run on show is the one last pinned, so that a change of setting should start the next. */
 export function runWasPinned() {
-  return shown !== null && pins.at(-1)?.curves === shown.frame.curves;
+  /** @param {Curves | undefined} curves */
+  const end = (curves) => String([curves?.epochs.at(-1), curves?.train.at(-1)]);
+  return pins.length > 0 && end(pins.at(-1)?.curves) === end(shown?.frame.curves);
 }
 
 /** @param {Scene} scene @param {Frame} frame @param {() => void} redraw */
 export function drawCurves(scene, frame, redraw) {
   if (shown?.edition !== scene.edition) pins = []; // Losses on other rows cannot be compared.
-  const latest = pins.at(-1);
-  if (latest && latest.curves.train.at(-1) === frame.curves.train.at(-1)) frame.curves = latest.curves;
   shown = { frame, edition: scene.edition };
   write("train-loss", figure(frame.curves.train.at(-1)));
   write("test-loss", figure(frame.curves.test?.at(-1)));
   get("log").onchange = redraw;
   get("pin").onclick = () => {
-    if (runWasPinned() || frame.curves.epochs.length < 2) return;
+    command("pause");
+    pinAfter = latest();
+  };
+  if (frame.seen >= pinAfter && frame.curves.epochs.length > 1 && !runWasPinned()) {
     pins = pins.slice(1 - COLOURS.length);
     const colour = COLOURS.find((free) => pins.every((pin) => pin.colour !== free)) ?? INK;
     pins.push({ curves: frame.curves, choices: structuredClone(frame.choices), changed: frame.changed, colour });
-    command("pause");
-  };
+  }
+  if (frame.seen >= pinAfter) pinAfter = Number.POSITIVE_INFINITY;
   showPins(scene, frame, redraw);
   plot([...pins, { curves: frame.curves, colour: INK }]);
 }
@@ -78,7 +82,8 @@ function showPins(scene, frame, redraw) {
   );
   /** @param {Pin} pin */
   const describe = ({ choices, curves, changed }) => {
-    const value = (/** @type {string} */ key) => (key === "loss" ? scene.losses[choices.loss] : String(choices[key]) || "none");
+    const value = (/** @type {string} */ key) =>
+      key === "loss" ? scene.losses[choices.loss] : String(choices[key]) || "none";
     const name = differing.map((key) => `${WORDS[key] ?? key} ${value(key)}`.trim()).join(", ");
     const result = `${curves.test ? "test" : "training"} ${figure((curves.test ?? curves.train).at(-1))}`;
     const next = name || (runWasPinned() ? "Pinned. Now change a setting, and play" : "The same settings");

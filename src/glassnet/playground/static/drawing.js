@@ -49,6 +49,7 @@ export function showPens(scene) {
 
 function clear() {
   points = [];
+  command("watch");
   command("reset");
 }
 

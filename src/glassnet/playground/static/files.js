@@ -33,7 +33,9 @@ export function connectFiles(mostBytes) {
     if (!file) return;
     if (file.size > mostBytes()) {
       const limit = `${mostBytes() / 2 ** 20} MB`;
-      return showProblem(`${file.name} is past the limit of ${limit} for an upload. Name it after "glassnet play" instead.`);
+      return showProblem(
+        `${file.name} is past the limit of ${limit} for an upload. Name it after "glassnet play" instead.`,
+      );
     }
     try {
       command("upload", { name: file.name }, await file.arrayBuffer());

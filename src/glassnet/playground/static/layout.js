@@ -25,7 +25,7 @@ export function arrange({ pen, width, height }, scene, frame) {
     (names) => 8 + Math.min(widest(pen, names.slice(0, scene.limits.shown), 12), 0.19 * width),
   );
   const gaps = frame.widths.length - 1;
-  const largest = Math.min(frame.step ? 58 : 46, (0.7 * (width - left - right)) / (gaps + 1));
+  const largest = Math.min(frame.step ? 62 : 46, (0.7 * (width - left - right)) / (gaps + 1));
   const span = Math.min(width - left - right - largest - 4, 300 * gaps);
   const start = left + (width - left - right - span) / 2;
   return frame.widths.map((units, column) => {

@@ -82,7 +82,8 @@ function end() {
   document.body.classList.add("ended");
   for (const part of document.querySelectorAll("header, aside, main")) part.toggleAttribute("inert", true);
   document.body.ariaBusy = "false";
-  if (shown || get("problem").hidden) showProblem('The playground has stopped. Run "glassnet play" again, and reload this page.');
+  if (shown || get("problem").hidden)
+    showProblem('The playground has stopped. Run "glassnet play" again, and reload this page.');
 }
 
 document.body.ariaBusy = "true";

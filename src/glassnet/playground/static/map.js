@@ -36,14 +36,24 @@ export function drawMap(scene, frame) {
   const on = sheet("map");
   const { pen } = on;
   const up = plane.curve ? plane.truth : plane.up;
-  const { box } = axes(on, scaleOf(plane.across, 6), up ? scaleOf(up, 6) : { low: 0, high: 1, ticks: [] }, scene.source.shape && !plane.curve);
+  /** @param {Axis} axis */
+  const scale = (axis) => ({ ...scaleOf(axis, 6), name: choosable(scene) ? undefined : axis.name });
+  const { box } = axes(
+    on,
+    scale(plane.across),
+    up ? scale(up) : { low: 0, high: 1, ticks: [] },
+    !choosable(scene) && !!plane.up,
+  );
   const [width, height] = [box.right - box.left, box.bottom - box.top];
   /** @param {number} share */
   const x = (share) => box.left + share * width;
   /** @param {number} share */
   const y = (share) => box.bottom - share * height;
   const hovered = plane.curve ? undefined : hoveredUnit();
-  write("map-title", hovered ? `Response of ${unitName(scene, frame.widths.length, hovered.column, hovered.unit)}` : scene.name);
+  write(
+    "map-title",
+    hovered ? `Response of ${unitName(scene, frame.widths.length, hovered.column, hovered.unit)}` : scene.name,
+  );
 
   clip(pen, box);
   if (isBlank()) label(pen, "Click or drag here to draw points.", x(0.5), y(0.5), { size: 14 });
@@ -52,20 +62,38 @@ export function drawMap(scene, frame) {
     pen.globalAlpha = hovered ? 0.35 : 1;
     pen.drawImage(pointsPicture(scene, box, on), 0, 0, on.width, on.height);
     const { surface, wrong } = frame.regions;
-    if (plane.curve && surface) line(pen, surface.map((_, cell) => x((cell + 0.5) / surface.length)), surface.map(y), INK, 2.5);
-    if (wrong && !hovered && (frame.epoch || frame.batch)) crossOut(pen, Array.from(wrong, (row) => [x(plane.x[row]), y(plane.y[row])]), radiusOf(plane));
+    if (plane.curve && surface)
+      line(
+        pen,
+        surface.map((_, cell) => x((cell + 0.5) / surface.length)),
+        surface.map(y),
+        INK,
+        2.5,
+      );
+    if (wrong && !hovered && (frame.epoch || frame.batch))
+      crossOut(
+        pen,
+        Array.from(wrong, (row) => [x(plane.x[row]), y(plane.y[row])]),
+        radiusOf(plane),
+      );
   }
   Object.assign(pen, { globalAlpha: 1, strokeStyle: "#b9c2cc", lineWidth: 2 });
   pen.strokeRect(box.left, box.top, width, height);
 
   get("map").onclick = (event) => {
-    const distances = plane.x.map((share, row) => Math.hypot(x(share) - event.offsetX, y(plane.y[row]) - event.offsetY) || 99);
+    const distances = plane.x.map(
+      (share, row) => Math.hypot(x(share) - event.offsetX, y(plane.y[row]) - event.offsetY) || 99,
+    );
     const nearest = Math.min(...distances);
-    if (nearest < 8 && scene.source.key !== "drawn") command("step", { row: plane.numbers[distances.indexOf(nearest)] });
+    if (nearest < 8 && scene.source.key !== "drawn")
+      command("step", { row: plane.numbers[distances.indexOf(nearest)] });
   };
   drawSketch(pen, scene, box);
   get("wrong-key").hidden = !classes.length;
 }
+
+/** Whether there is any other plane to see. @param {Scene} scene */
+const choosable = ({ plane, classes }) => plane.columns.length > (classes.length ? 2 : 1);
 
 /** @param {Axis} axis @param {number} most */
 export function scaleOf({ kind, low, high, categories }, most) {
@@ -86,13 +114,24 @@ function background(scene, frame, hovered) {
     const maps = frame.network.maps[hovered.column];
     const cells = maps.length / Math.min(frame.widths[hovered.column], scene.limits.shown);
     const colour = hovered.column === frame.widths.length - 1 ? classColour(hovered.unit) : POSITIVE;
-    return paintResponses(picture, maps.subarray(hovered.unit * cells, (hovered.unit + 1) * cells), Math.sqrt(cells), () => colour);
+    return paintResponses(
+      picture,
+      maps.subarray(hovered.unit * cells, (hovered.unit + 1) * cells),
+      Math.sqrt(cells),
+      () => colour,
+    );
   }
   const { classes, lead, surface = [] } = frame.regions;
   const side = Math.sqrt((classes ?? surface).length);
   if (classes && lead) {
     const colours = scene.classes.map((_, number) => classColour(number));
-    return paint(picture, side, side, (cell) => colours[classes[cell]], (cell) => 0.42 * (lead[cell] / 255) ** 0.6);
+    return paint(
+      picture,
+      side,
+      side,
+      (cell) => colours[classes[cell]],
+      (cell) => 0.42 * (lead[cell] / 255) ** 0.6,
+    );
   }
   const strength = (/** @type {number} */ cell) => Math.min(1.5 * Math.abs(surface[cell] - 0.5), 0.8);
   return paint(picture, side, side, (cell) => (surface[cell] < 0.5 ? NEGATIVE : POSITIVE), strength);
@@ -106,12 +145,18 @@ function pointsPicture({ plane, classes }, box, { width, height }) {
   const size = JSON.stringify([box, width, height, devicePixelRatio]);
   if (points.plane === plane && points.size === size) return points.picture;
   Object.assign(points, { plane, size });
-  Object.assign(points.picture, { width: Math.max(1, width * devicePixelRatio), height: Math.max(1, height * devicePixelRatio) });
+  Object.assign(points.picture, {
+    width: Math.max(1, width * devicePixelRatio),
+    height: Math.max(1, height * devicePixelRatio),
+  });
   const pen = /** @type {Pen} */ (points.picture.getContext("2d"));
   pen.scale(devicePixelRatio, devicePixelRatio);
   const shaded = !classes.length && !plane.curve;
   plane.answers.forEach((answer, row) => {
-    const [x, y] = [box.left + plane.x[row] * (box.right - box.left), box.bottom - plane.y[row] * (box.bottom - box.top)];
+    const [x, y] = [
+      box.left + plane.x[row] * (box.right - box.left),
+      box.bottom - plane.y[row] * (box.bottom - box.top),
+    ];
     const colour = css(shaded ? signed(2.4 * (answer - 0.5)) : classColour(classes.length ? answer : 0));
     if (plane.test[row]) {
       if (shaded) dot(pen, x, y, radiusOf(plane) + 0.8, QUIET, QUIET, 0.5);
@@ -138,6 +183,7 @@ function crossOut(pen, places, reach) {
 export function showMapKeys(scene) {
   const { plane, classes } = scene;
   const columns = plainly(plane.columns);
+  get("axes").hidden = !choosable(scene);
   offer("across", columns, plane.across.name);
   const ups = plane.up ? columns : columns.filter(([name]) => name !== plane.across.name);
   const only = classes.length ? (plane.up ? [] : ["nothing"]) : [`${scene.target} (the target)`];
@@ -147,9 +193,14 @@ export function showMapKeys(scene) {
   const scale = plane.curve ? [] : [0.05, 0.5, 0.95];
   const keys = classes.length
     ? classes.map((name, number) => [name, css(classColour(number))])
-    : scale.map((share) => [tickLabel(Number((low + share * (high - low)).toPrecision(3))), css(share === 0.5 ? [225, 225, 225] : signed(2 * share - 1))]);
+    : scale.map((share) => [
+        tickLabel(Number((low + share * (high - low)).toPrecision(3))),
+        css(share === 0.5 ? [225, 225, 225] : signed(2 * share - 1)),
+      ]);
   refill(get("class-key"), [scene.target, keys], () =>
-    keys.map(([name, colour], place) => make("span", {}, place ? "" : `${scene.target}: `, tinted(make("i", { className: "dot" }), colour), name)),
+    keys.map(([name, colour], place) =>
+      make("span", {}, place ? "" : `${scene.target}: `, tinted(make("i", { className: "dot" }), colour), name),
+    ),
   );
 
   const rows = scene.train + scene.test;

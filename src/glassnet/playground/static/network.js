@@ -13,6 +13,7 @@ import { command } from "./link.js";
 /** @typedef {{column: number, unit: number}} Unit */
 
 const EDGES_WHILE_PLAYING = 1500;
+const [BLUE, ORANGE] = [css(POSITIVE), css(NEGATIVE)];
 const tiles = new OffscreenCanvas(1, 1);
 
 /** @type {{columns: Column[], edges: Edge[], stepping: boolean}} */
@@ -68,7 +69,10 @@ export function drawNetwork(scene, frame) {
   const edges = edgesOf(columns, step?.diagram.edges ?? frame.network.weights, step?.diagram.meaning ?? "weight");
   drawing = { columns, edges, stepping: Boolean(step) };
   showLayerControls(scene, frame, columns);
-  write("edge-meaning", { weight: "Weights", gradient: "Gradients", change: "Changes" }[step?.diagram.meaning ?? "weight"]);
+  write(
+    "edge-meaning",
+    { weight: "Weights", gradient: "Gradients", change: "Changes" }[step?.diagram.meaning ?? "weight"],
+  );
 
   const [unit, edge] = [hoveredUnit(), hoveredEdge()];
   if (step) drawStageEdges(pen, edges, step);
@@ -79,6 +83,7 @@ export function drawNetwork(scene, frame) {
   }
   const probed = edges.find((each) => sameWeight(each, frame.probe?.weight));
   for (const marked of [probed, edge]) if (marked) markEdge(pen, marked);
+  if (step) drawArrows(pen, edges, step);
 
   columns.forEach((column, number) => {
     if (step) drawNumbers(pen, column, number, step);
@@ -107,7 +112,15 @@ function edgesOf(columns, matrices, meaning) {
     return Array.from(matrix, (value, place) => {
       const [source, unit] = [Math.floor(place / to.ys.length), place % to.ys.length];
       const xs = [from.x + from.width / 2, to.x - to.width / 2];
-      return { layer, source, unit, value, strength: Math.abs(value) / largest, xs, ys: [from.ys[source], to.ys[unit]] };
+      return {
+        layer,
+        source,
+        unit,
+        value,
+        strength: Math.abs(value) / largest,
+        xs,
+        ys: [from.ys[source], to.ys[unit]],
+      };
     });
   });
   return edges.sort((one, other) => one.strength - other.strength);
@@ -124,31 +137,42 @@ const touches = (edge, { column, unit }) =>
 function drawEdge(pen, edge, emphasis, columns) {
   const crowded = columns[edge.layer].ys.length * columns[edge.layer + 1].ys.length > 200;
   pen.globalAlpha = emphasis * (crowded ? 0.06 + 0.8 * edge.strength : 0.2 + 0.7 * edge.strength);
-  line(pen, edge.xs, edge.ys, edge.value < 0 ? ORANGE : BLUE, crowded ? 1 : 0.8 + 2.8 * edge.strength);
+  line(pen, edge.xs, edge.ys, edgeColour(edge.value), crowded ? 1 : 0.8 + 2.8 * edge.strength);
   pen.globalAlpha = 1;
 }
-const [BLUE, ORANGE] = [css(POSITIVE), css(NEGATIVE)];
 
-/** The edges of the unit in focus stand out, with arrows for the way that numbers flow along them.
- * @param {Pen} pen @param {Edge[]} edges @param {Step} step */
+/** The edges that carry the numbers of the unit in focus. @param {Edge[]} edges @param {Step} step */
+const inUse = (edges, step) => edges.filter((edge) => edge.layer === step.diagram.layer && touches(edge, step));
+
+/** @param {number} value */
+const edgeColour = (value) => (value === 0 ? RULE : value < 0 ? ORANGE : BLUE);
+
+/** @param {Pen} pen @param {Edge[]} edges @param {Step} step */
 function drawStageEdges(pen, edges, step) {
   const { layer, meaning } = step.diagram;
-  const used = edges.filter((edge) => edge.layer === layer && touches(edge, step));
+  const used = inUse(edges, step);
   for (const edge of edges) {
     if (meaning === "change") drawEdge(pen, edge, 1, drawing.columns);
     else if (edge.layer === layer) drawEdge(pen, edge, 0.3, drawing.columns);
     else line(pen, edge.xs, edge.ys, "#58657418", 1);
   }
-  const way = step.stages[step.stage].phase === "Backward" ? -1 : 1;
   for (const { xs, ys, value, strength } of used) {
-    const colour = value === 0 ? RULE : value < 0 ? ORANGE : BLUE;
-    line(pen, xs, ys, colour, used.length > 12 ? 0.6 + 2 * strength : 1.2 + 3 * strength);
-    if (used.length > 12) continue;
-    const along = step.column === layer ? 0.7 : 0.3;
+    line(pen, xs, ys, edgeColour(value), used.length > 12 ? 0.6 + 2 * strength : 1.2 + 3 * strength);
+  }
+}
+
+/** The way that the numbers flow. @param {Pen} pen @param {Edge[]} edges @param {Step} step */
+function drawArrows(pen, edges, step) {
+  const used = inUse(edges, step);
+  const way = step.stages[step.stage].phase === "Backward" ? -1 : 1;
+  const along = step.column === step.diagram.layer ? 0.7 : 0.3;
+  for (const { xs, ys, value } of used.length > 12 ? [] : used) {
     pen.save();
     pen.translate(xs[0] + along * (xs[1] - xs[0]), ys[0] + along * (ys[1] - ys[0]));
     pen.rotate(Math.atan2(ys[1] - ys[0], xs[1] - xs[0]));
-    line(pen, [-4 * way, 3 * way, -4 * way], [-5, 0, 5], colour, 2);
+    line(pen, [-5 * way, 6 * way, -5 * way, -5 * way], [-5.5, 0, 5.5, -5.5], "#fff", 2);
+    pen.fillStyle = edgeColour(value);
+    pen.fill();
     pen.restore();
   }
 }
@@ -171,7 +195,13 @@ function drawMaps(pen, { x, ys, width }, responses, scene, last) {
       pen.fillStyle = "#fff";
       pen.fillRect(left, top, width, width);
       line(pen, [left, left + width], [y, y], RULE, 1);
-      line(pen, heights.map((_, cell) => left + (width * cell) / (cells - 1)), heights, BLUE, 1.5);
+      line(
+        pen,
+        heights.map((_, cell) => left + (width * cell) / (cells - 1)),
+        heights,
+        BLUE,
+        1.5,
+      );
     } else pen.drawImage(tiles, 0, unit * side + 0.5, side, side - 1, left, top, width, width);
     Object.assign(pen, { strokeStyle: QUIET, lineWidth: width > 20 ? 1 : 0.6 });
     pen.strokeRect(left, top, width, width);
@@ -181,10 +211,12 @@ function drawMaps(pen, { x, ys, width }, responses, scene, last) {
 /** Each unit's value, and under it the gradient once that has come back.
  * @param {Pen} pen @param {Column} column @param {number} number @param {Step} step */
 function drawNumbers(pen, { x, ys, width, height }, number, step) {
-  const [values, slopes, dropped] = [step.diagram.values, step.diagram.slopes, step.diagram.dropped].map((all) => all[number]);
+  const [values, slopes, dropped] = [step.diagram.values, step.diagram.slopes, step.diagram.dropped].map(
+    (all) => all[number],
+  );
   const largest = Math.max(1, ...(values ?? []).map(Math.abs));
   const both = slopes && height >= 26;
-  const size = Math.min(13, both ? height / 2 - 3 : height - 1.5, width / 4.1);
+  const size = Math.min(13, both ? height / 2 - 3 : height - 1.5, width / 4.6);
   ys.forEach((y, unit) => {
     const focus = number === step.column && unit === step.unit && step.diagram.meaning !== "change";
     const fill = dropped?.[unit] ? "#e6e9ed" : values ? css(signed((0.4 * values[unit]) / largest)) : "#fff";
@@ -204,7 +236,8 @@ function drawNumbers(pen, { x, ys, width, height }, number, step) {
     if (!values || size < 7) return;
     const value = dropped?.[unit] ? "off" : figure(values[unit], 3);
     if (both || !slopes) label(pen, value, x, y + 0.5 - (both ? height / 4 : 0), { size, colour: INK, bold: focus });
-    if (slopes) label(pen, figure(slopes[unit], 3), x, y + 0.5 + (both ? height / 4 : 0), { size, colour: PURPLE, bold: focus });
+    if (slopes)
+      label(pen, figure(slopes[unit], 3), x, y + 0.5 + (both ? height / 4 : 0), { size, colour: PURPLE, bold: focus });
   });
 }
 
@@ -218,7 +251,10 @@ function showTip(scene, frame, unit, edge) {
   const name = (column, place) => unitName(scene, frame.widths.length, column, place);
   if (edge) {
     const meaning = frame.step?.diagram.meaning ?? "weight";
-    write("tip", `${name(edge.layer, edge.source)} → ${name(edge.layer + 1, edge.unit)}: ${meaning} ${figure(edge.value)}`);
+    write(
+      "tip",
+      `${name(edge.layer, edge.source)} → ${name(edge.layer + 1, edge.unit)}: ${meaning} ${figure(edge.value)}`,
+    );
   } else if (unit) write("tip", name(unit.column, unit.unit));
   Object.assign(tip.style, { left: `${pointer.x}px`, top: `${pointer.y}px` });
 }

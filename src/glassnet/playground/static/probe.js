@@ -19,9 +19,14 @@ export function connectProbe() {
 /** The menus by which the keyboard reaches any weight. @param {Scene} scene @param {Frame} frame @param {Probe} probe */
 export function showProbeMenus(scene, { widths, biased }, { weight }) {
   /** @param {number} column @returns {[number, string][]} */
-  const units = (column) => Array.from({ length: widths[column] }, (_, unit) => [unit, unitName(scene, widths.length, column, unit)]);
+  const units = (column) =>
+    Array.from({ length: widths[column] }, (_, unit) => [unit, unitName(scene, widths.length, column, unit)]);
   const last = widths.length - 2;
-  offer("probe-layer", widths.slice(1).map((_, layer) => [layer, layer === last ? "output" : `layer ${layer + 1}`]), weight.layer);
+  offer(
+    "probe-layer",
+    widths.slice(1).map((_, layer) => [layer, layer === last ? "output" : `layer ${layer + 1}`]),
+    weight.layer,
+  );
   offer("probe-source", units(weight.layer).concat(biased ? [[-1, "its bias"]] : []), weight.source);
   offer("probe-unit", units(weight.layer + 1), weight.unit);
 }
@@ -36,7 +41,11 @@ export function drawProbe({ along, losses, value, backprop, numerical, step, agr
   write("advice", advice);
 
   const bend = { along, heights: losses, x: value, y: losses[(losses.length - 1) / 2], slope: backprop };
-  const { pen, box, x, y } = drawBend("along", bend, { across: `this weight (now ${figure(value)})`, up: "loss", colour: PURPLE });
+  const { pen, box, x, y } = drawBend("along", bend, {
+    across: `this weight (now ${figure(value)})`,
+    up: "loss",
+    colour: PURPLE,
+  });
   if (Math.abs(backprop) < 1e-12) return;
   const [downhill, above] = [backprop > 0 ? -1 : 1, y > box.top + 24];
   const style = { colour: INK, bold: true, align: /** @type {CanvasTextAlign} */ (downhill < 0 ? "right" : "left") };

@@ -41,7 +41,12 @@ function drawConfusion({ pen, width, height }, classes, counts, rows) {
       pen.fillStyle = amount ? css(paled(truth === guess ? POSITIVE : NEGATIVE, strength)) : "#f4f6f8";
       pen.fillRect(x, y, wide - gap, tall - gap);
       const colour = !amount ? "#8793a1" : strength > 0.7 && truth === guess ? "#fff" : INK;
-      if (tall >= 13) label(pen, count(amount), x + wide / 2, y + tall / 2, { colour, size: Math.min(13, wide / 2.6), bold: amount > 0 });
+      if (tall >= 13)
+        label(pen, count(amount), x + wide / 2, y + tall / 2, {
+          colour,
+          size: Math.min(13, wide / 2.6),
+          bold: amount > 0,
+        });
     });
     if (!named) return;
     label(pen, name, left - 4, top + (truth + 0.5) * tall, { align: "right", room: names, colour: INK });
@@ -58,7 +63,10 @@ function drawScatter(on, { plane }, { truth, predicted }, rows) {
   clip(on.pen, box);
   line(on.pen, [box.left, box.right], [box.bottom, box.top], QUIET, 1, [3, 3]);
   truth?.forEach((share, row) => {
-    const [x, y] = [box.left + share * (box.right - box.left), box.bottom - (predicted?.[row] ?? 0) * (box.bottom - box.top)];
+    const [x, y] = [
+      box.left + share * (box.right - box.left),
+      box.bottom - (predicted?.[row] ?? 0) * (box.bottom - box.top),
+    ];
     dot(on.pen, x, y, 2, "#0072b299", "#0000");
   });
 }

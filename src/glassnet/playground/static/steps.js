@@ -74,7 +74,9 @@ function timeline({ stages, stage: current }) {
     const buttons = stages.flatMap(({ phase, kind, title }, to) => {
       const state = { className: to < current ? "done" : "", ariaCurrent: to === current ? "step" : null };
       const properties = { ...state, title, ariaLabel: title, onclick: () => command("step", { to }) };
-      return phase === name ? [make("button", properties, stages.length > 30 ? "" : SIGNS[kind].slice(0, stages.length > 18 ? 2 : 4))] : [];
+      return phase === name
+        ? [make("button", properties, stages.length > 30 ? "" : SIGNS[kind].slice(0, stages.length > 18 ? 2 : 4))]
+        : [];
     });
     const group = make("div", {}, name, make("div", {}, ...buttons));
     group.dataset.phase = name;
@@ -94,12 +96,18 @@ function typeset(formula) {
 function worked({ caption, head, lines, total }, column, isChosen, bars) {
   const largest = Math.max(1e-30, ...lines.map(({ cells }) => Math.abs(Number(cells.at(-1)))));
   const rows = lines.map((line) => {
-    const cells = line.cells.map((cell) => make("td", { title: String(cell) }, typeof cell === "string" ? cell : figure(cell)));
+    const cells = line.cells.map((cell) =>
+      make("td", { title: String(cell) }, typeof cell === "string" ? cell : figure(cell, bars ? 4 : 6)),
+    );
     const share = bars ? Number(line.cells.at(-1)) / largest : 0;
     cells.at(-1)?.style.setProperty("--share", `${100 * Math.abs(share)}%`);
     cells.at(-1)?.style.setProperty("--bar", css(signed(0.3 * Math.sign(share))));
     const pickable = line.unit !== null || line.weight !== null;
-    const name = make("th", { scope: "row", title: line.label }, pickable ? make("button", {}, line.label) : line.label);
+    const name = make(
+      "th",
+      { scope: "row", title: line.label },
+      pickable ? make("button", {}, line.label) : line.label,
+    );
     const row = make("tr", { className: pickable ? "pickable" : "" }, name, ...cells);
     row.classList.toggle("chosen", isChosen(line));
     if (line.weight) {
@@ -108,7 +116,14 @@ function worked({ caption, head, lines, total }, column, isChosen, bars) {
     } else if (pickable) row.onclick = () => command("unit", { column, unit: line.unit });
     return row;
   });
-  const sum = total && make("tr", {}, make("th", { colSpan: head.length - 2 }, total[0]), make("td", { colSpan: 2, title: String(total[1]) }, figure(total[1])));
+  const sum =
+    total &&
+    make(
+      "tr",
+      {},
+      make("th", { colSpan: head.length - 2 }, total[0]),
+      make("td", { colSpan: 2, title: String(total[1]) }, figure(total[1], bars ? 4 : 6)),
+    );
   return [
     caption ? make("caption", {}, caption) : "",
     make("thead", {}, make("tr", {}, ...head.map((text) => make("th", { scope: "col" }, text)))),
