@@ -97,7 +97,15 @@ def test_every_form_reads_as_the_clean_table(read, monkeypatch, form, block_byte
 
 @pytest.mark.parametrize(
     ("encoding", "male", "female"),
-    [("cp949", "수컷", "암컷"), ("cp932", "オス", "メス"), ("cp1252", "mâle", "Weibchen groß"), ("utf-8", "£", "°C")],
+    [
+        ("cp949", "수컷", "암컷"),
+        ("cp932", "オス", "メス"),
+        ("cp1252", "mâle", "Weibchen groß"),
+        ("utf-8", "£", "°C"),
+        ("cp1252", "£", "°C"),
+        ("cp932", "東京", "大阪"),
+        ("cp1251", "муж", "жен"),
+    ],
 )
 def test_encodings_are_found_and_named(read, encoding, male, female):
     source = read(TEXT.replace("female", female).replace("male", male).encode(encoding))
@@ -133,6 +141,10 @@ def test_without_a_header_the_target_is_found_by_position(read):
         ("cap,smell\nflat,none\nround,foul\nflat,foul\n", ["cap", "smell"], 3),
         ("flat,none\nround,foul\nflat,foul\nround,none\n", ["column_1", "column_2"], 4),
         ("text,spam\nhello,ham\nbuy,spam\n", ["text", "spam"], 2),
+        ("x\n1,5\n2,25\n", ["x"], 2),
+        ("grade,x\nGood,1\nAverage,2\n", ["grade", "x"], 2),
+        ("year,x\n2020,1\n2021,3\nAverage,2\n", ["year", "x"], 2),
+        ("*,^a$\n1,b\n", ["*_", "^a$_"], 1),
         ("a,?,?\nb,1,2\nc,4,3\n", ["column_1", "column_2", "column_3"], 3),
         (",x\n0,5.5\n1,6.5\n", ["column_1", "x"], 2),
         ('"x","y"\n"1",5,6\n"2",7,3\n', ["column_1", "x", "y"], 2),

@@ -3,6 +3,8 @@
 import codecs
 import gzip
 import io
+import itertools
+import re
 import zlib
 from collections.abc import Iterator
 
@@ -13,6 +15,9 @@ from glassnet.errors import InputError
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be"]
 _NARROW = ["cp949", "cp932", "gb18030", "cp1252", "cp1251"]
 _LINE_BYTES = 2**18
+# The signs of prices and units, standing alone. They belong to no language, so the library cannot place them.
+_WESTERN_SIGNS = re.compile("(?<![€-ÿ])[£€°µ²³±\xa0](?![€-ÿ])".encode("cp1252"))
+_NOT_ASCII = re.compile(rb'(?<![^,;\t\r\n"])[^,;\t\r\n"\x80-\xff]*+[\x80-\xff][^,;\t\r\n"]*')
 
 
 class Decoder:
@@ -67,12 +72,13 @@ class Decoder:
         if _is_wide(piece):
             sample, shortlist = piece[: min(len(piece), 4096) // 2 * 2], _WIDE
         else:
-            lines = piece.splitlines()
-            sample = b"\n".join([lines[0], *[line for line in lines[1:-1] or lines if not line.isascii()][:200]])
-            sample = lines[-1] if sample.isascii() else sample
+            # Only the cells that are not ASCII say anything, and the library needs a page of them.
+            whole_lines = piece[: max(piece.rfind(b"\n"), piece.rfind(b"\r")) + 1]
+            cells = _NOT_ASCII.finditer(piece if whole_lines.isascii() else whole_lines)
+            sample = b" ".join(itertools.islice(itertools.cycle(cell[0] for cell in cells), 200))
             if piece.startswith(codecs.BOM_UTF8) or sample.decode(errors="ignore").encode() == sample:
                 return "utf-8"  # which needs no conversion, and which other text is hardly ever by chance
-            shortlist = _NARROW
+            shortlist = ["cp1252"] if _WESTERN_SIGNS.sub(b"", sample).isascii() else _NARROW
 
         from charset_normalizer import from_bytes
 

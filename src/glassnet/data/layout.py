@@ -23,9 +23,8 @@ _VALUE = re.compile(
     r"|\d\d?[ -][a-z]{3,9}[ -]\d{2,4}|[a-z]{3,9} \d\d?, \d{4}|true|false|-?inf",
     re.IGNORECASE,
 )
-_TOTAL = re.compile(
-    r"(?:(?:grand )?totals?|sum|summe|gesamt|average|mean|합계|총계|合計|合计|总计|итого):?", re.IGNORECASE
-)
+_TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|summe|gesamt|합계|총계|合計|合计|总计|итого):?", re.IGNORECASE)
+_AVERAGE = re.compile("(?:average|mean):?", re.IGNORECASE)
 _REMARK = re.compile(r"#\s|```|\*|©|\x1a|(?:sources?|notes?)\s*:|\(\d+ rows", re.IGNORECASE)
 
 Rows = Sequence[Sequence[str]]
@@ -229,7 +228,9 @@ def footer_length(cells: pl.DataFrame) -> tuple[int, list[str]]:
             index, first = filled[0]
             if any(row[index] == first for row in tail[: end - 1]):
                 break
-            if _TOTAL.fullmatch(first) and all(_VALUE.fullmatch(c) or c.lower() in MARKS for _, c in filled[1:]):
+            # "Average" can be a category too, but not under numbers or dates.
+            sums_up = _TOTAL.fullmatch(first) or (_AVERAGE.fullmatch(first) and _VALUE.fullmatch(tail[0][index]))
+            if sums_up and all(_VALUE.fullmatch(c) or c.lower() in MARKS for _, c in filled[1:]):
                 notes.append(Doubt(f'Skipped the "{first}" row under the table.'))
             elif len(filled) == 1 < cells.width and (_REMARK.match(first) or (" " in first and not any(tail[end - 2]))):
                 notes.append(f"Skipped a remark under the table: {quoted([first])}.")

@@ -18,6 +18,8 @@ def positional_name(index: int) -> str:
 def unique_names(header: Iterable[str | None]) -> list[str]:
     """Header cells as column names: trimmed, on one line, with blanks filled and repeats numbered."""
     cells = [" ".join(unicodedata.normalize("NFC", cell or "").replace("\ufeff", "").split()) for cell in header]
+    # Polars would take `*` and `^...$` for patterns.
+    cells = [cell + "_" if re.fullmatch(r"\*|\^.*\$", cell) else cell for cell in cells]
     reserved = set(cells)
     names: dict[str, None] = {}
     for index, cell in enumerate(cells):

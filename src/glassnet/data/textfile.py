@@ -78,6 +78,8 @@ class TextFile(CellFile):
 
             dialect = Detector().detect("\n".join(lines), delimiters=found, method="consistency")
             return dialect.delimiter if dialect and dialect.delimiter else found[-1]
+        if found == [","] and "," not in lines[0] and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines[1:]):
+            return ";"  # one named column of numbers with decimal commas
         if found:
             return found[0]
         # Spaces divide cells only where they make even columns, with numbers in them.
