@@ -1,3 +1,4 @@
+from . import plot as plot
 from .data.reading import read_table as read_table
 from .errors import DataWarning as DataWarning
 from .errors import DivergedError as DivergedError
@@ -6,6 +7,9 @@ from .estimators.loading import load as load
 from .estimators.search import Search as Search
 from .estimators.tables import Classifier as Classifier
 from .estimators.tables import Regressor as Regressor
+from .insight.explanation import explain as explain
+from .insight.finding import Finding as Finding
+from .insight.findings import network_findings as network_findings
 from .nn.activations import GELU as GELU
 from .nn.activations import Activation as Activation
 from .nn.activations import LeakyReLU as LeakyReLU

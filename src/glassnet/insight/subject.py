@@ -101,6 +101,31 @@ def subject_of(model: Any, x: Any = None, y: Any = None, **naming: Any) -> Subje
     return model_subject(fitted(model), x, y)
 
 
+def row_subject(model: Any, x: Any, y: Any, row: int, **naming: Any) -> Subject:
+    """The subject of one row of `x`, counted from 0. `y` may be None."""
+    if isinstance(model, Network):
+        rows = as_inputs(x, model.inputs, y)
+        chosen = _one_of(row, len(rows))
+        if y is not None and len(rows) > 1:
+            _require_as_many(rows, np.asarray(y))
+            y = np.asarray(y)[chosen]
+        return network_subject(model, rows[chosen], y, **{"names": getattr(x, "columns", None)} | naming)
+    from glassnet.insight.tabular import model_row
+
+    return model_row(fitted(model), x, y, lambda count: _one_of(row, count))
+
+
+def _one_of(row: Any, rows: int) -> np.ndarray:
+    if not isinstance(row, int | np.integer) or not -rows <= row < rows:
+        raise InputError(f"There is no row {row!r}: there are {rows:,}, counted from 0.")
+    return np.array([row % rows])
+
+
+def _require_as_many(x: np.ndarray, y: np.ndarray) -> None:
+    if y.shape[:1] != x.shape[:1] and not (len(x) == 1 and y.ndim < 2):
+        raise InputError(f"x has {len(x):,} rows, but the shape of y is {y.shape}.")
+
+
 def fitted(model: Any) -> Any:
     """The Model of an estimator, or the Model itself."""
     found = getattr(model, "model_", model)
@@ -146,10 +171,8 @@ def network_subject(
     labelled = None
     if y is not None:
         given = as_numbers("y", y)
-        one_row = len(everything) == 1 and given.ndim < 2
-        if not one_row and given.shape[:1] != everything.shape[:1]:
-            raise InputError(f"x has {len(everything):,} rows, but the shape of y is {given.shape}.")
-        answers = given.reshape(len(everything), -1)[rows]
+        _require_as_many(everything, given)
+        answers = given.reshape(len(everything), given.size // max(len(everything), 1))[rows]
         network.loss(matrix, answers)  # refuses answers that do not suit the network
         if count and not yes_or_no:
             answers = answers[:, 0].astype(np.intp) if answers.shape[1] == 1 else answers.argmax(axis=1)

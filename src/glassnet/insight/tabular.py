@@ -1,5 +1,6 @@
 """A fitted model and rows of a table, as a Subject."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from glassnet.data.columns import Table, as_table
 from glassnet.data.encoding import Encoding, Input
 from glassnet.data.features import QUANTILES, CategoryColumn, Column, DateColumn
+from glassnet.errors import InputError
 from glassnet.insight.sampling import sample_rows
 from glassnet.insight.scored import Scored, labelled_table
 from glassnet.insight.subject import MOST_CELLS, MOST_ROWS, Subject, Variable
@@ -25,6 +27,22 @@ def model_subject(model: Model, x: Any = None, y: Any = None) -> Subject:
     table, truth = labelled_table(model, x, y)
     rows = _known_sample(model, truth)
     return _subject(model, table.take(rows), truth[rows], len(table))
+
+
+def model_row(model: Model, x: Any, y: Any, choose: Callable[[int], np.ndarray]) -> Subject:
+    """`choose` picks the row, given how many there are."""
+    table = as_table(x)
+    chosen = choose(len(table))
+    if y is None:
+        return _subject(model, table.take(chosen), None, 1)
+    truth = model.truth(y)
+    if (
+        len(truth) != len(table)
+        or not model.target.labelled(truth[chosen]).all()
+        or not len(_known_sample(model, truth[chosen]))
+    ):
+        raise InputError(f"Give a label for each row. Row {chosen[0]} needs one that the model knows.")
+    return _subject(model, table.take(chosen), truth[chosen], 1)
 
 
 def scored_subject(scored: Scored) -> Subject:

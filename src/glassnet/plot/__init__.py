@@ -1,0 +1,32 @@
+"""Pictures of a network or a fitted estimator. Each takes `ax=`, returns it, and never calls `show`.
+
+A Network has no names of its own, so wherever one is drawn you may pass `names=` for its inputs and `classes=`.
+"""
+
+from glassnet.plot.columns import effect, explanation, importance, surface
+from glassnet.plot.diagram import flow, network
+from glassnet.plot.inside import separation, slope
+from glassnet.plot.quality import calibration, confusion, errors, precision_recall, predictions, recall, roc
+from glassnet.plot.training import activations, dead_units, gradients, losses
+
+__all__ = [
+    "activations",
+    "calibration",
+    "confusion",
+    "dead_units",
+    "effect",
+    "errors",
+    "explanation",
+    "flow",
+    "gradients",
+    "importance",
+    "losses",
+    "network",
+    "precision_recall",
+    "predictions",
+    "recall",
+    "roc",
+    "separation",
+    "slope",
+    "surface",
+]

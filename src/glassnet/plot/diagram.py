@@ -1,0 +1,163 @@
+"""The network itself: units in columns, with edges between narrow layers and heat maps between wide ones."""
+
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
+
+from glassnet.errors import InputError
+from glassnet.insight import anatomy
+from glassnet.insight.anatomy import Wiring
+from glassnet.insight.subject import row_subject, subject_of
+from glassnet.plot import style
+from glassnet.plot.style import drawing
+
+MOST_UNITS = 32
+"""A wider layer is drawn as a strip, between heat maps."""
+_MOST_PIXELS = 128
+_MOST_WITH_NUMBERS = 8
+_MOST_TITLES = 8
+_STRIP = 0.035
+
+
+@drawing
+def network(
+    model: Any,
+    x: Any = None,
+    y: Any = None,
+    *,
+    color: Literal["weight", "gradient"] = "weight",
+    ax: Axes | None = None,
+    **naming: Any,
+) -> Axes:
+    """The network, with edges coloured by their weight, or by the gradient of the loss on `x` and `y`."""
+    if color not in ("weight", "gradient"):
+        raise InputError(f'color must be "weight" or "gradient", not {color!r}.')
+    subject = subject_of(model, x, y, **naming)
+    wiring = anatomy.weights(subject) if color == "weight" else anatomy.gradients(subject)
+    ax = style.canvas(ax, 9, 5)
+    limit = _limit(np.concatenate([matrix.ravel() for matrix in wiring.edges]))
+    _draw(ax, wiring, limit)
+
+    bar = ax.figure.colorbar(
+        ScalarMappable(Normalize(-limit, limit), style.SIGNED),
+        cax=ax.inset_axes((0.35, -0.15, 0.3, 0.022)),
+        orientation="horizontal",
+    )
+    style.tidy(bar.ax)
+    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.set_ticks([-limit, 0, limit], labels=[f"\u2212{limit:.2g}", color, f"+{limit:.2g}"])
+    title = "The network's weights" if color == "weight" else "The gradient of each weight"
+    return style.label(ax, title, note="; ".join(style.member_note(subject) + _notes(wiring)))
+
+
+@drawing
+def flow(model: Any, x: Any, y: Any, row: int = 0, *, ax: Axes | None = None, **naming: Any) -> Axes:
+    """One row, counted from 0: the values that go forward, and under them the gradients that come back."""
+    subject = row_subject(model, x, y, row, **naming)
+    forward, backward, loss = anatomy.flow(subject)
+    most = max(len(values) for values in forward.units)
+    ax = style.canvas(ax, 9, 9 if most > _MOST_WITH_NUMBERS else 6)
+    ax.set_axis_off()
+    headings = "values go forward \u2192", f"\u2190 gradients of the loss ({loss:.3g}) come back"
+    for wiring, bottom, heading in zip((forward, backward), (0.555, 0.055), headings, strict=True):
+        panel = style.tidy(ax.inset_axes((0, bottom, 1, 0.4)))
+        _draw(panel, wiring, None)
+        panel.set_title(heading, fontsize=style.NORMAL, pad=4)
+    notes = ["blue is positive and orange negative, on each layer's own scale", *style.member_note(subject)]
+    return style.label(ax, f"Row {row} through the network", note="; ".join(notes))
+
+
+def _limit(values: np.ndarray) -> float:
+    """Where the colours saturate. A few huge values do not wash out the rest."""
+    sizes = np.abs(values)
+    return float(np.quantile(sizes, 0.99 if sizes.size > 200 else 1) or sizes.max() or 1)
+
+
+def _notes(wiring: Wiring) -> list[str]:
+    widest = max(max(matrix.shape) for matrix in wiring.edges)
+    blocks = ", or the largest of a block of edges" * (widest > _MOST_PIXELS)
+    return [f"a heat map's cell is one edge{blocks}"] * (widest > MOST_UNITS)
+
+
+def _draw(ax: Axes, wiring: Wiring, limit: float | None) -> None:
+    """Column i is at x = i. With no `limit`, each piece has its own scale."""
+    counts = [len(wiring.edges[0]), *(matrix.shape[1] for matrix in wiring.edges)]
+    crowd = min(max(counts), MOST_UNITS)
+    heights = [_heights(count, crowd) for count in counts]
+    for at, matrix in enumerate(wiring.edges):
+        shades = matrix / (limit or _limit(matrix))
+        if max(matrix.shape) > MOST_UNITS:
+            last = at == len(wiring.edges) - 1 and matrix.shape[1] <= MOST_UNITS
+            _heat_map(ax, shades.T if last else shades, at + 0.09, at + 0.91)
+        else:  # a layer of the user's own may have changed the width
+            _edges(ax, shades, at, _heights(len(matrix), crowd), heights[at + 1])
+
+    numbered = bool(wiring.units) and max(counts) <= _MOST_WITH_NUMBERS
+    size = 25 if numbered else float(np.clip(170 / crowd, 5.5, 18))
+    for at, count in enumerate(counts):
+        values = wiring.units[at] if wiring.units else np.zeros(count)
+        shades = values / (np.abs(values).max() or 1)
+        if count <= MOST_UNITS:
+            _units(ax, at, _heights(len(values), crowd), shades, size, values if numbered else None)
+        elif wiring.units:
+            _heat_map(ax, shades[:, None], at - _STRIP, at + _STRIP)
+        else:
+            ax.plot([at, at], [0, 1], color=style.PALE, linewidth=4, solid_capstyle="butt")
+
+    for at, names, side in [(0, wiring.first_names, -1), (len(counts) - 1, wiring.last_names, 1)]:
+        if 0 < len(names) <= MOST_UNITS:
+            for name, height in zip(names, heights[at], strict=True):
+                ax.annotate(
+                    style.short(name), (at, height), (side * (size / 2 + 4), 0), textcoords="offset points",
+                    ha="right" if side < 0 else "left", va="center", fontsize=style.SMALL if len(names) <= 20 else 7,
+                )  # fmt: skip
+    titled = np.unique(np.linspace(0, len(counts) - 1, min(len(counts), _MOST_TITLES)).round().astype(int))
+    ax.set_xticks(titled, [wiring.titles[at] for at in titled])
+    ax.set(xlim=(-0.06, len(counts) - 0.94), ylim=(-0.01, 1.01), yticks=[])
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+
+
+def _heights(count: int, crowd: int) -> np.ndarray:
+    """From the top down. Beside a heat map, each unit is level with its own row."""
+    step = 1 / count if crowd == MOST_UNITS else min(1 / count, max(1 / crowd, 0.16))
+    return 0.5 - (np.arange(count) - (count - 1) / 2) * step
+
+
+def _edges(ax: Axes, shades: np.ndarray, at: int, left: np.ndarray, right: np.ndarray) -> None:
+    order = np.argsort(np.abs(shades), axis=None)  # the strongest lie on top
+    starts, ends = np.unravel_index(order, shades.shape)
+    values = np.clip(shades.ravel()[order], -1, 1)
+    strength = np.abs(values)
+    colors = style.SIGNED(0.5 + np.sign(values) * (0.08 + 0.42 * strength))
+    sparse = shades.size <= 64
+    colors[:, 3] = 0.9 if sparse else 0.25 + 0.7 * strength
+    colors[values == 0] = (0.7, 0.7, 0.7, 0.5 if sparse else 0.06)
+    lines = [[(at, left[start]), (at + 1, right[end])] for start, end in zip(starts, ends, strict=True)]
+    widths = 0.7 + 2.6 * strength if sparse else 0.2 + 1.5 * strength**2
+    ax.add_collection(LineCollection(lines, colors=colors, linewidths=widths, zorder=1))
+
+
+def _heat_map(ax: Axes, shades: np.ndarray, left: float, right: float) -> None:
+    for axis in (0, 1):
+        if shades.shape[axis] > _MOST_PIXELS:
+            starts = np.arange(0, shades.shape[axis], -(-shades.shape[axis] // _MOST_PIXELS))
+            low, high = np.minimum.reduceat(shades, starts, axis), np.maximum.reduceat(shades, starts, axis)
+            shades = np.where(high >= -low, high, low)
+    ax.imshow(shades, style.SIGNED, vmin=-1, vmax=1, extent=(left, right, 0, 1), aspect="auto", interpolation="none")
+
+
+def _units(ax: Axes, at: int, heights: np.ndarray, shades: np.ndarray, size: float, numbers: np.ndarray | None) -> None:
+    colors = style.SIGNED(0.5 + shades / 2)
+    ax.scatter(
+        np.full(len(heights), at), heights, size**2, colors, edgecolors=style.GREY, linewidths=0.7, clip_on=False
+    )
+    if numbers is not None:
+        for height, value, shade in zip(heights, numbers, shades, strict=True):
+            text = f"{value:z.2f}" if abs(value) < 9.995 else f"{value:.0f}" if abs(value) < 1e4 else f"{value:.0e}"
+            ink = "white" if abs(shade) > 0.7 else "black"
+            ax.text(at, height, text, ha="center", va="center_baseline", fontsize=7, color=ink)

@@ -1,0 +1,179 @@
+"""Pictures of how good the predictions are. Give them rows that the model did not train on."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from glassnet.insight import quality
+from glassnet.insight.effects import central_range
+from glassnet.insight.sampling import sample_rows
+from glassnet.insight.subject import Subject, subject_of
+from glassnet.plot import style
+from glassnet.plot.style import drawing
+
+_MOST_POINTS = 1500
+_WEAKEST = 4
+_CHANCE: Any = {"color": style.GREY, "linewidth": 0.9, "linestyle": (0, (2, 3)), "zorder": 1}
+
+
+def confusion_size(classes: list[str]) -> tuple[float, float]:
+    """The inches that a confusion matrix needs."""
+    names = 0.068 * max(style.display_width(style.short(name)) for name in classes)
+    cells = max(2.9, 0.235 * min(len(classes), quality.MOST_CLASSES))
+    return max(cells + names + 0.6, 4.8), cells + 0.6 + names * _crowded(classes)
+
+
+def _crowded(classes: list[str]) -> bool:
+    """Whether the names are too long to stand side by side under the cells."""
+    return max(map(style.display_width, classes)) > max(3, 36 // len(classes))
+
+
+@drawing
+def confusion(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = None, **naming: Any) -> Axes:
+    """How many rows of each class were predicted as each class. Right answers are blue, and mistakes orange."""
+    subject = subject_of(model, x, y, **naming)
+    found = quality.confusion(subject)
+    counts, count = found.counts, len(found.classes)
+    width, height = confusion_size(found.classes)
+    ax = style.canvas(ax, width + 0.6, height + 0.6)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    shades = np.sqrt(shares) * np.where(np.eye(count), 1, -1)  # the root lets a few mistakes show
+    ax.imshow(shades, style.SIGNED, vmin=-1, vmax=1, aspect="auto", interpolation="none")
+    for (line, column), rows in np.ndenumerate(counts):
+        if rows or count <= 6:
+            text = f"{rows:,}" if count <= 8 or rows < 1000 else f"{rows / 1000:.0f}k"
+            ink = "white" if abs(shades[line, column]) > 0.7 else "#222222"
+            size = style.NORMAL if count <= 8 else 7
+            ax.text(column, line, text, ha="center", va="center_baseline", fontsize=size, color=ink, in_layout=False)
+    for lines in (ax.hlines, ax.vlines):
+        lines(np.arange(count - 1) + 0.5, -0.5, count - 0.5, color="white", linewidth=1)
+    names = [style.short(name) for name in found.classes]
+    ax.set_xticks(range(count), names, rotation=90 * _crowded(found.classes))
+    ax.set_yticks(range(count), names)
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    note = style.rows_note(subject) + "; the classes with the most mistakes" * bool(found.merged)
+    return style.label(ax, "What is mistaken for what", "predicted class", "true class", note)
+
+
+@drawing
+def roc(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = None, **naming: Any) -> Axes:
+    """How many of a class's rows are found, against how many others are flagged, as the threshold falls."""
+    subject = subject_of(model, x, y, **naming)
+    found = quality.rankings(subject)
+    ax = style.canvas(ax, 5.5, 5)
+    ax.plot([0, 1], [0, 1], **_CHANCE)
+    note = _curves(ax, subject, found, [(r.false_alarms, r.recall, r.auc) for r in found], "AUC")
+    return style.label(ax, "ROC curve", "other rows flagged (false positive rate)", "rows found (recall)", note)
+
+
+@drawing
+def precision_recall(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = None, **naming: Any) -> Axes:
+    """How many flagged rows are right, against how many of the class's rows are found."""
+    subject = subject_of(model, x, y, **naming)
+    found = quality.rankings(subject)
+    ax = style.canvas(ax, 5.5, 5)
+    if len(found) == 1:
+        ax.axhline(found[0].share, **_CHANCE)
+    note = _curves(ax, subject, found, [(r.recall, r.precision, r.average_precision) for r in found], "AP")
+    return style.label(ax, "Precision and recall", "rows found (recall)", "flags that are right (precision)", note)
+
+
+def _curves(
+    ax: Axes, subject: Subject, found: list[quality.Ranking], curves: list[tuple[Any, Any, float]], area: str
+) -> str:
+    """Draw a curve for each class. If there are many, only the weakest have a colour. Returns the note."""
+    many = len(subject.classes) > len(style.CLASS_COLORS)
+    weakest = np.argsort([score for *_, score in curves], kind="stable")[:_WEAKEST].tolist()
+    entries: list[tuple[Artist, str]] = []
+    for place, (ranking, (across, up, score)) in enumerate(zip(found, curves, strict=True)):
+        if many and place not in weakest:
+            ax.plot(across, up, color=style.PALE, linewidth=0.7, zorder=1.5)
+            continue
+        slot = weakest.index(place) if many else ranking.number * (len(found) > 1)
+        dashes: Any = style.DASHES[slot]
+        (line,) = ax.plot(across, up, color=style.CLASS_COLORS[slot], linestyle=dashes, linewidth=1.7)
+        entries.append((line, f"{style.short(ranking.label, 22)}: {area} {score:.3f}"))
+    _unit_square(ax)
+    style.legend(ax, entries)
+    note = style.rows_note(subject)
+    if many:
+        return f"{note}; in colour, the weakest of {len(found)} classes"
+    return note + "; each class against the rest" * (len(found) > 1)
+
+
+def _unit_square(ax: Axes) -> None:
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.03))
+    style.percentages(ax.xaxis)
+    style.percentages(ax.yaxis)
+    style.grid(ax)
+
+
+@drawing
+def calibration(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = None, **naming: Any) -> Axes:
+    """Whether probabilities mean what they say: of the rows given 80%, about 80% should come true."""
+    subject = subject_of(model, x, y, **naming)
+    found = quality.calibration(subject)
+    ax = style.canvas(ax, 5.5, 5)
+    (ideal,) = ax.plot([0, 1], [0, 1], **_CHANCE)
+    bars = ax.vlines(found.promised, found.low, found.high, color=style.BLUE, alpha=0.3, linewidth=3)
+    (points,) = ax.plot(found.promised, found.observed, "o", color=style.BLUE, mec="white", ms=7, clip_on=False)
+    _unit_square(ax)
+    style.legend(ax, [(points, "model"), (bars, "95% interval"), (ideal, "perfect")])
+    across = f"probability given to {style.short(found.of)}"
+    return style.label(ax, "Calibration", across, "how often it came true", style.rows_note(subject))
+
+
+@drawing
+def predictions(
+    model: Any, x: Any = None, y: Any = None, *, output: int = 0, ax: Axes | None = None, **naming: Any
+) -> Axes:
+    """Predicted against true values. With several targets, `output` says which, from 0."""
+    subject = subject_of(model, x, y, **naming)
+    quality.require_target(subject, output)
+    rows = sample_rows(len(subject.truth), _MOST_POINTS)
+    truth, said = subject.truth[rows, output], subject.outputs[rows, output]
+    ax = style.canvas(ax, 5.5, 5)
+    ends = min(truth.min(), said.min()), max(truth.max(), said.max())
+    (ideal,) = ax.plot(ends, ends, **_CHANCE | {"zorder": 3})
+    alpha = 0.35 if len(rows) > 300 else 0.7
+    (points,) = ax.plot(truth, said, "o", color=style.BLUE, ms=3.8, markeredgewidth=0, alpha=alpha)
+    style.plain_numbers(ax.xaxis, *ends)
+    style.plain_numbers(ax.yaxis, *ends)
+    style.grid(ax)
+    style.legend(ax, [(points, "a row"), (ideal, "perfect")])
+    name = style.short(subject.target)
+    note = style.rows_note(subject, len(rows))
+    return style.label(ax, "Predicted against true", f"true {name}", f"predicted {name}", note)
+
+
+@drawing
+def errors(model: Any, x: Any = None, y: Any = None, *, output: int = 0, ax: Axes | None = None, **naming: Any) -> Axes:
+    """How far off the predictions are: a histogram of predicted minus true."""
+    subject = subject_of(model, x, y, **naming)
+    misses = quality.errors(subject, output)
+    low, high = central_range(misses)
+    ax = style.canvas(ax)
+    ax.hist(misses, int(np.clip(len(misses) ** 0.5, 5, 40)), (low, high), color=style.BLUE, edgecolor="white", lw=0.5)
+    ax.axvline(0, **_CHANCE)
+    style.plain_numbers(ax.xaxis, low, high)
+    style.whole_numbers(ax.yaxis)
+    style.grid(ax, "y")
+    beyond = np.count_nonzero((misses < low) | (misses > high))
+    note = style.rows_note(subject) + f"; {beyond:,} beyond the ends" * bool(beyond)
+    return style.label(ax, "The errors", f"predicted minus true {style.short(subject.target)}", "rows", note)
+
+
+@drawing
+def recall(model: Any, x: Any = None, y: Any = None, *, most: int = 15, ax: Axes | None = None, **naming: Any) -> Axes:
+    """The share of each class's rows that are predicted right, weakest first."""
+    subject = subject_of(model, x, y, **naming)
+    every = quality.recalls(subject)
+    names = list(every)[:most]
+    ax = style.bars(ax, [style.short(name, 26) for name in names], [every[name] for name in names])
+    ax.set_xlim(0, 1)
+    style.percentages(ax.xaxis)
+    note = style.rows_note(subject) + f"; {len(names)} of {len(every):,} classes" * (len(names) < len(every))
+    return style.label(ax, "The hardest classes", "rows predicted right (recall)", "true class", note)

@@ -1,0 +1,88 @@
+"""Puts the report together and writes it."""
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+import glassnet
+from glassnet.data.atomic import PathLike, atomic_write, check_output
+from glassnet.insight import effects
+from glassnet.insight.checking import CHECKED_ROWS, check_networks
+from glassnet.insight.findings import Finding, scored_findings
+from glassnet.insight.scored import Scored
+from glassnet.insight.tabular import scored_subject
+from glassnet.model.fitted import Metrics, Model
+from glassnet.report import gallery, tables
+from glassnet.report.verdict import judge, score_table
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a written report says at its top. `scores` are by the headings of its table, and `basis` names their rows."""
+
+    path: Path
+    findings: list[Finding]
+    scores: dict[str, Metrics]
+    basis: str
+    gradients_agree: bool
+
+    def __repr__(self) -> str:
+        return "\n".join([f"Wrote {self.path}. {self.basis}", *map(str, self.findings or ["No findings."])])
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.PackageLoader("glassnet.report")
+    return jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+
+
+def write_report(scored: Scored, path: PathLike, source: str | None = None) -> Report:
+    """`source` names the file that the rows came from."""
+    check_output(path)
+    model, subject = scored.model, scored_subject(scored)
+    verdict, findings, ranked = judge(scored, source), scored_findings(scored), effects.importance(subject)
+    check = next(check_networks(subject))
+    page = _templates().get_template("report.html").render(
+        version=glassnet.__version__,
+        target=model.target.name,
+        source=source,
+        about=tables.about(model),
+        verdict=verdict,
+        measures=score_table(model, verdict.scores),
+        findings=findings,
+        trained_on=scored.origin != "other",
+        on_training_rows=scored.origin == "training",
+        columns=tables.columns(model),
+        predictions=gallery.predictions(subject),
+        effects=gallery.columns(subject, ranked),
+        losses=gallery.losses(model),
+        inside=gallery.inside(model, subject),
+        layers=tables.layers(subject),
+        settings=tables.settings(model),
+        worst=tables.worst_rows(scored, list(ranked.columns)[:3]),
+        check=check,
+        checked_rows=min(CHECKED_ROWS, len(subject.matrix)),
+        networks=len(model.networks),
+    )  # fmt: skip
+    with atomic_write(path) as file:
+        file.write(page.encode(errors="replace"))
+    return Report(Path(path), findings, verdict.scores, verdict.basis[0], check.passed)
+
+
+def summary_html(model: Model, title: str) -> str:
+    """A fitted model, for a notebook."""
+    scores = {"this model": model.score.metrics, "guessing": model.score.guessing} if model.score else {}
+    return _templates().get_template("summary.html").render(
+        title=title,
+        about=tables.about(model),
+        split=model.score and model.score.split,
+        scores=scores,
+        measures=score_table(model, scores),
+        columns=tables.columns(model),
+        losses=gallery.losses(model),
+        settings=tables.settings(model),
+    )  # fmt: skip
