@@ -144,7 +144,7 @@ def test_without_a_header_the_target_is_found_by_position(read):
         ("x\n1,5\n2,25\n", ["x"], 2),
         ("grade,x\nGood,1\nAverage,2\n", ["grade", "x"], 2),
         ("year,x\n2020,1\n2021,3\nAverage,2\n", ["year", "x"], 2),
-        ("*,^a$\n1,b\n", ["*_", "^a$_"], 1),
+        ("^a$,*\n1,b\n", ["^a$_", "*_"], 1),
         ("a,?,?\nb,1,2\nc,4,3\n", ["column_1", "column_2", "column_3"], 3),
         (",x\n0,5.5\n1,6.5\n", ["column_1", "x"], 2),
         ('"x","y"\n"1",5,6\n"2",7,3\n', ["column_1", "x", "y"], 2),
