@@ -17,6 +17,9 @@ def play(
     target: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The column to predict. The page can change it.")
     ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out; may be repeated.")
+    ] = None,
     port: Annotated[
         int | None, typer.Option(min=0, max=65535, metavar="N", help="By default 8641, or any free port.")
     ] = None,
@@ -35,12 +38,12 @@ def play(
     from glassnet.playground.session import Given
     from glassnet.playground.tables import TableFile
 
-    if file is None and (target or reading):
-        raise InputError("--target and the options for reading a file need a FILE.")
+    if file is None and (target or ignore or reading):
+        raise InputError("--target, --ignore and the options for reading a file need a FILE.")
     with listen(port) as listener:
         given = None
         if file is not None:
-            table = TableFile(file, file.name, repr(str(file)), reading)
+            table = TableFile(file, file.name, repr(str(file)), reading, ignore or ())
             given = Given(table, table.open(target))
         port = listener.getsockname()[1]
         server, address = make_server(port, given), f"http://{HOST}:{port}/"

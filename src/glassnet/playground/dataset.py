@@ -13,11 +13,16 @@ from glassnet.data.encoding import Encoding
 from glassnet.data.features import NumberColumn
 from glassnet.data.roles import Roles
 from glassnet.data.values import spell
+from glassnet.insight.finding import Finding
+from glassnet.insight.leaks import leak
+from glassnet.insight.sampling import sample_rows
 from glassnet.model.problem import Problem
 from glassnet.model.splits import Split
 from glassnet.model.target import Classes, Quantities, Target
 
 Scaling = Literal["layer", "columns", "none"]
+
+_LEAK_ROWS = 2_000
 
 STRETCH = 2.0**40
 """A model's column handling bends values that lie far from the centre. Over a spread this much too wide it is a
@@ -76,6 +81,15 @@ class Dataset:
     def cells(self) -> dict[str, Array]:
         """Each used column as `Encoding.read` gives it."""
         return self.encoding.read(self.problem.table)
+
+    @cached_property
+    def leak(self) -> Finding | None:
+        """A column of a user's table that gives the answer away."""
+        if self.scaling != "columns":
+            return None
+        rows = self.split.train[sample_rows(len(self.split.train), _LEAK_ROWS)]
+        categories = {column.name for column in self.encoding.category_columns}
+        return leak({name: cells[rows] for name, cells in self.cells.items()}, self.problem.truth[rows], categories)
 
     def inputs_for(self, columns: Mapping[str, Array]) -> Array:
         """Other rows, as the network takes them."""

@@ -7,13 +7,16 @@ import numpy as np
 
 from glassnet.compute.memory import Array
 from glassnet.data.features import CategoryColumn, Column, DateColumn
+from glassnet.data.identifiers import are_whole
 from glassnet.errors import InputError
+from glassnet.insight.sampling import sample_rows
 from glassnet.playground.dataset import Dataset
 
 MAP_CELLS = 80
 UNIT_CELLS = 24
 _SHOWN_POINTS = 1_200
 _SHOWN_CATEGORIES = 10
+_STACKING_RANGE = 20
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Axis:
     low: float
     high: float
     categories: list[str]
+    spread: bool = False
+    """Whether points are moved a little, because a few values would stack them all on a few spots."""
 
     def steps(self, count: int) -> Array:
         """The middles of this many cells."""
@@ -40,7 +45,7 @@ class Plane:
         if across not in columns or up not in (None, *columns) or across == up:
             raise InputError("Choose two different columns to view.")
         self.data, self.curve = data, up is None and not data.classes
-        self.rows = np.sort(np.random.default_rng(0).permutation(len(data.x))[:_SHOWN_POINTS])
+        self.rows = sample_rows(len(data.x), _SHOWN_POINTS)
         self.across, self.up = (self._axis(name, fixed_range) if name else None for name in (across, up))
         self.map_inputs, self.unit_inputs = self._grid(MAP_CELLS), self._grid(UNIT_CELLS)
         self.truth = _number_axis(data.output_names[0], "number", data.problem.truth[self.rows].ravel())
@@ -48,14 +53,17 @@ class Plane:
     @classmethod
     def telling(cls, data: Dataset, fixed_range: bool = False) -> "Plane":
         """The plane of the two columns that say most about the target in the training rows, numbers first."""
-        rows = data.split.train[:: 1 + len(data.split.train) // _SHOWN_POINTS]
+        rows = data.split.train[sample_rows(len(data.split.train), _SHOWN_POINTS)]
         answers = np.eye(len(data.classes))[data.y[rows]] if data.classes else data.y[rows]
-        strength = np.abs(_standard(data.x[rows]).T @ _standard(answers)).max(axis=1)
-        columns, places = data.encoding.columns, data.encoding.places
-        ranked = sorted(
-            columns, key=lambda name: (columns[name].kind != "number", -strength[places[name]].max(initial=0))
-        )
-        across, *up = (name for name in columns if name in ranked[:2])
+        x, answers = _standard(data.x[rows]), _standard(answers)
+        columns, places, chosen = data.encoding.columns, data.encoding.places, list[str]()
+        for _ in range(min(2, len(columns))):
+            strength = ((x.T @ answers) ** 2).sum(axis=1)
+            ranks = {name: (columns[name].kind == "number", strength[places[name]].max(initial=0)) for name in columns}
+            chosen.append(max((name for name in columns if name not in chosen), key=ranks.__getitem__))
+            told = x[:, places[chosen[-1]]]  # The second column should say what the first does not.
+            x = _standard(x - told @ np.linalg.lstsq(told, x)[0])
+        across, *up = (name for name in columns if name in chosen)
         return cls(data, across, up[0] if up else None, fixed_range)
 
     def describe(self) -> dict[str, Any]:
@@ -88,15 +96,20 @@ class Plane:
         column = self.data.encoding.columns[name]
         if isinstance(column, CategoryColumn):
             shown = column.values[:_SHOWN_CATEGORIES] or [""]
-            return Axis(name, "category", -0.5, len(shown) - 0.5, shown)
+            return Axis(name, "category", -0.5, len(shown) - 0.5, shown, spread=True)
         if fixed_range:
             return Axis(name, "number", -1.2, 1.2, [])
-        return _number_axis(name, column.kind, self.data.cells[name][self.rows])
+        values = self.data.cells[name][self.rows]
+        seen = np.unique(values[np.isfinite(values)])
+        if 0 < 4 * len(seen) < len(values) and np.ptp(seen) < _STACKING_RANGE and are_whole(seen):
+            return Axis(name, column.kind, seen[0] - 0.5, seen[-1] + 0.5, [], spread=True)
+        return _number_axis(name, column.kind, values)
 
     def _shares(self, axis: Axis, jitter: Array) -> Array:
         """Where each shown row lies along an axis. NaN if its cell is empty."""
         values = self.data.cells[axis.name][self.rows]
-        return _share(axis, np.where(values < 0, np.nan, values + jitter) if axis.categories else values)
+        values = np.where(values < 0, np.nan, values) if axis.categories else values
+        return _share(axis, values + jitter * axis.spread)
 
     def _grid(self, cells: int) -> Array:
         """The network's inputs for a grid of cells, row by row from the top. A curve has only one row."""
@@ -113,7 +126,7 @@ def _cells(column: Column, values: Array | None, count: int) -> Array:
     """Places along an axis as a column's cells, or without them its median or its commonest value."""
     if isinstance(column, CategoryColumn):
         codes = np.zeros(count) if values is None else values.round()
-        return np.array(column.values[:_SHOWN_CATEGORIES] or [None], object)[codes.astype(int)]
+        return np.array([*column.values[:_SHOWN_CATEGORIES], None], object)[codes.astype(int)]
     if isinstance(column, DateColumn):
         return (np.full(count, column.trend.center) if values is None else values).astype(np.int64).astype("M8[s]")
     return np.full(count, column.center) if values is None else values
@@ -134,4 +147,4 @@ def _share(axis: Axis, values: Array) -> Array:
 
 
 def _standard(values: Array) -> Array:
-    return (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-12)
+    return (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-4)

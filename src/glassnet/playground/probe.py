@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassnet.compute.memory import Array
+from glassnet.insight.sampling import sample_rows
 from glassnet.nn import component
 from glassnet.nn.layers import Scale
 from glassnet.nn.network import Network
@@ -52,7 +53,7 @@ def precise_copy(run: Run, masks: Mapping[int, Array]) -> Network:
 
 
 def on_training_rows(run: Run, weight: Weight) -> dict[str, Any]:
-    rows = run.data.split.train[:: 1 + (len(run.data.split.train) - 1) // _PROBED_ROWS]
+    rows = run.data.split.train[sample_rows(len(run.data.split.train), _PROBED_ROWS)]
     whose = f"the mean loss of {len(rows):,} training rows" if len(rows) > 1 else "the training row's loss"
     return probe(run, weight, precise_copy(run, {}), run.examples(rows), whose)
 
@@ -90,4 +91,4 @@ def _advice(noun: str, slope: float, agree: bool) -> str:
     if abs(slope) < 1e-12:
         return f"The loss does not change with this {noun} here, so the gradient does not move it."
     effect, way = ("raises", "down") if slope > 0 else ("lowers", "up")
-    return f"Raising this {noun} by a small h {effect} the loss by about {abs(slope):.2g} h, so it should go {way}."
+    return f"Raising this {noun} by a small h {effect} the loss by about {abs(slope):.2g} h, so for this loss it should go {way}."

@@ -52,7 +52,7 @@ class Session:
 
     def do_data(self, **changes: Any) -> None:
         """Another source, or the same one with other settings. A new source or target forgets what was chosen in it."""
-        forgotten = (
+        forgotten: Message = (
             {"target": None, "task": None} if "key" in changes else {"task": None} if "target" in changes else {}
         )
         source = replace(self._source, **forgotten | changes)

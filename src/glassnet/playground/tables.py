@@ -1,7 +1,7 @@
 """A user's table as a dataset, read and encoded just as `glassnet train` does it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from glassnet.data.atomic import PathLike
-from glassnet.data.encoding import learn_encoding
+from glassnet.data.names import match_column
 from glassnet.data.reading import read_source
 from glassnet.errors import InputError
+from glassnet.model.fitting import prepare
 from glassnet.model.problem import Problem, pose_source
-from glassnet.model.splits import FOLDS, Split
+from glassnet.model.recipe import Settings
+from glassnet.model.splits import Split
 from glassnet.model.target import Task
 from glassnet.playground import limits
 from glassnet.playground.dataset import Dataset
@@ -23,29 +25,31 @@ _TARGET_NAME = re.compile(r"target|label|class|species|outcome|y", re.IGNORECASE
 _GUESSES = 4
 
 
-def read_dataset(path: PathLike, target: str, task: Task | None = None, **reading: Any) -> Dataset:
+def read_dataset(
+    path: PathLike, target: str, task: Task | None = None, ignore: Sequence[str] = (), **reading: Any
+) -> Dataset:
     """Read a table, hold a quarter of its rows out, and learn the column handling from the others."""
     source = read_source(path, target=target, **reading)
     _require_at_most(source.table.height, limits.MOST_ROWS, "rows")
     _require_at_most(source.table.width - 1, limits.MOST_INPUTS, "input columns")
-    problem = pose_source(source, task)
+    problem = pose_source(
+        source, task, ignore=[name for name in ignore if not match_column(name, [str(source.target)])]
+    )
     _require_at_most(problem.target.outputs, limits.MOST_CLASSES, f'classes in "{source.target}"')
 
     split = _hold_out(problem)
-    training = problem.subset(split.train)
-    fitted = training.target.fitted_to(training.truth)
-    statistics, folds = fitted.for_statistics(training.truth), training.splitter.folds(FOLDS, 0)
-    encoding, encoded = learn_encoding(training.table, training.roles, statistics, folds)
+    model, training = prepare(problem.subset(split.train), Settings(hidden=()), seed=0)
+    encoding = model.encoding
     _require_at_most(encoding.width, limits.MOST_INPUTS, "inputs, counting each category")
     _require_at_most(encoding.width * len(problem), limits.MOST_CELLS, "input values")
     x = np.empty((len(problem), encoding.width), np.float32)
-    x[split.train], x[split.held_out] = encoded, encoding.encode(problem.table.take(split.held_out))
+    x[split.train], x[split.held_out] = training.x, encoding.encode(problem.table.take(split.held_out))
 
     notes = [*source.notes, *problem.notes]
     notes += [f'"{name}" is left out: {reason}.' for name, reason in encoding.ignored.items()]
     if not len(split.held_out):
         notes.append("There are too few rows to hold any out, so nothing here is a test score.")
-    return Dataset(Path(path).name, problem, split, x, fitted, encoding, "columns", "", notes)
+    return Dataset(Path(path).name, problem, split, x, model.target, encoding, "columns", "", notes)
 
 
 def _hold_out(problem: Problem) -> Split:
@@ -72,6 +76,7 @@ class TableFile:
     in_script: str
     """The Python expression by which a script finds it."""
     reading: Mapping[str, Any] = field(default_factory=dict)
+    ignore: Sequence[str] = ()
 
     @cached_property
     def columns(self) -> list[str]:
@@ -85,7 +90,7 @@ class TableFile:
         errors = []
         for name in [target] if target else self._likely_targets():
             try:
-                data = read_dataset(self.path, name, task, **self.reading)
+                data = read_dataset(self.path, name, task, self.ignore, **self.reading)
             except InputError as error:
                 errors.append(self._renamed(str(error)))
                 continue
@@ -101,6 +106,7 @@ class TableFile:
 
     def _code(self, data: Dataset) -> str:
         options = {"target": data.target.name, "task": "classify" if data.classes else "regress", **self.reading}
+        options |= {"ignore": [*self.ignore]} if self.ignore else {}
         arguments = ", ".join(f"{name}={value!r}" for name, value in options.items())
         imports = "from glassnet import examples\n" * self.in_script.startswith("examples.")
         return (

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.insight.metrics import log_loss, measure, measure_guessing
+from glassnet.insight.sampling import sample_rows
 from glassnet.model.fitted import Model, Score, soften
 from glassnet.model.recipe import Settings
 from glassnet.nn import component
@@ -32,7 +33,7 @@ def as_model(run: Run) -> Model:
         asked=settings, seed=choices.seed,
     )  # fmt: skip
     if run.one_hot:  # A saved classifier takes the softmax of scores that this loss never meant for one.
-        rows = data.split.train[:: 1 + len(data.split.train) // _CALIBRATION_ROWS]
+        rows = data.split.train[sample_rows(len(data.split.train), _CALIBRATION_ROWS)]
         scores = run.net.scores(data.x[rows]).astype(np.float64)
         model.temperature = float(
             min(np.geomspace(0.1, 4, 24), key=lambda t: log_loss(data.y[rows], soften(scores, t)))

@@ -77,6 +77,7 @@ class Teller:
             ["input", "value", "x"],
             self._each_unit(written, self.walk.values[self.run.dense[0]]),
             formulas.source(self.layer, "forward") if data.scaling == "layer" else None,
+            remarks=["Press Next, or →. At any stage, click a unit to have it worked out, or a line for its gradient."],
         )
 
     def weighted_sum(self) -> Telling:
@@ -212,17 +213,14 @@ class Teller:
 
     def update(self) -> Telling:
         walk, run, choices, weight = self.walk, self.run, self.run.choices, self.weight
-        before, after, rows = (
-            weight.value(run.net.parameters, run),
-            weight.value(walk.update.weights, run),
-            len(walk.batch),
-        )
-        lines = [Line("this row's gradient", ["", weight.value(walk.gradients, run)])] * (rows > 1 or not walk.in_batch)
-        mean = f"g, over {rows:,} rows" if rows > 1 else "gradient g"
-        lines.append(Line(mean, ["", weight.value(walk.batch_trace.parameter_gradients, run)]))
+        sources = run.net.parameters, walk.update.weights, walk.gradients, walk.batch_trace.parameter_gradients
+        (before, after, own, gradient), rows = (weight.value(arrays, run) for arrays in sources), len(walk.batch)
+        lines = [Line("this row's gradient", ["", "", own])] * (rows > 1 or not walk.in_batch)
+        lines.append(Line(f"g, the mean of {rows:,} rows" if rows > 1 else "gradient g", ["", "", gradient]))
         if choices.optimizer != "SGD":
-            lines += [Line(name, [weight.value(a, run) for a in pair]) for name, pair in walk.update.memory.items()]
-        lines.append(Line("w", [before, after]))
+            for name, (old, new) in walk.update.memory.items():
+                lines.append(Line(name, [weight.value(old, run), "→", weight.value(new, run)]))
+        lines.append(Line("w", [before, "→", after]))
 
         remarks = [f"This row's loss will go from {walk.loss:.4g} to {walk.loss_after_update:.4g}."]
         if not walk.in_batch:
@@ -233,10 +231,10 @@ class Teller:
         source = "The bias of" if weight.source < 0 else f"The weight from {self._name(weight.layer, weight.source)} to"
         return Telling(
             f"{choices.optimizer} moves each weight against its gradient g, the mean over the batch's rows. "
-            f"The rate is {choices.rate:g}, and this is update t = {walk.update.number:,}.",
+            f"The rate is {choices.rate:g}, and this is update t\u00a0=\u00a0{walk.update.number:,}.",
             formulas.update(choices.optimizer, choices.weight_decay),
             f"{source} {self._name(weight.layer + 1, weight.unit)}",
-            ["", "before", "after"],
+            [""] * 4,
             lines,
             formulas.source(run.training.optimizer, "update"),
             ("change", after - before),

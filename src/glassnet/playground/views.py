@@ -7,6 +7,8 @@ import numpy as np
 from glassnet.compute.memory import Array
 from glassnet.insight.findings import network_findings
 from glassnet.insight.metrics import accuracy, regression_metrics
+from glassnet.insight.rules import ignored_class
+from glassnet.insight.sampling import sample_rows
 from glassnet.nn.history import History
 from glassnet.playground.limits import SHOWN_UNITS
 from glassnet.playground.plane import Plane
@@ -69,7 +71,7 @@ def scores(run: Run, plane: Plane, exact: bool) -> dict[str, Any]:
     for side, rows in [("train", data.split.train), ("test", data.split.held_out)]:
         if not len(rows):
             continue
-        rows = rows if exact else rows[:: 1 + (len(rows) - 1) // _ROWS_SCORED_LIVE]
+        rows = rows if exact else rows[sample_rows(len(rows), _ROWS_SCORED_LIVE)]
         truth, outputs = data.y[rows], run.net.predict(data.x[rows], threads=1)
         result[side] = (
             accuracy(truth, outputs) if data.classes else regression_metrics(truth, outputs.astype(float))["r2"]
@@ -92,6 +94,13 @@ def findings(run: Run) -> list[dict[str, Any]] | None:
     """None until an epoch is done, since a network that has not trained yet has nothing wrong with it."""
     if not run.training.epochs_done:
         return None
-    history = run.training.history if run.test else History(run.training.history.train_loss)
-    classes = run.data.classes if run.data.classes and not run.one_hot else None
-    return [found.describe() for found in network_findings(run.net, history, *run.train, run.test, classes=classes)]
+    data, history = run.data, run.training.history if run.test else History(run.training.history.train_loss)
+    named = data.classes if data.classes and not run.one_hot else None
+    found = [data.leak, *network_findings(run.net, history, *run.train, run.test, classes=named)]
+    if run.one_hot:  # Only the playground knows that this loss is being used for classes.
+        x, y = run.test or run.train
+        found.append(ignored_class(y.argmax(axis=1), run.net.predict(x, threads=1).argmax(axis=1), data.classes))
+    return [  # What a finding calls validation is the page's test.
+        finding.describe() | {"evidence": finding.evidence.replace("validation loss", "test loss")}
+        for finding in filter(None, found)
+    ]

@@ -33,8 +33,8 @@ class Walk:
         self.run, self.layers = run, run.layers
         places, self.batch_trace = run.training.preview()
         self.batch: list[int] = run.data.split.train[places].tolist()
-        losses = run.net.loss_function.forward(self.batch_trace.outputs[-1], self.batch_trace.targets)
-        self.row = self.batch[int(losses.argmax())] if row is None else row  # The worst row has the most to show.
+        reaching = np.abs(self.batch_trace.gradients[run.dense[0]]).sum(axis=1)
+        self.row = self.batch[int(reaching.argmax())] if row is None else row  # It has the most to show.
         self.in_batch = self.row in self.batch
         trace = self.batch_trace if self.in_batch else run.net.trace(*run.examples([self.row]))
         at, rows = self.batch.index(self.row) if self.in_batch else 0, len(trace.inputs)

@@ -148,7 +148,11 @@ export function dot(pen, x, y, radius, fill, edge = "#fff", edgeWidth = 1) {
 export function drawBend(id, { along, heights, x: at, y: height, slope }, { across, up, colour }) {
   const on = sheet(id);
   const [least, most] = [Math.min(...heights), Math.max(...heights)];
-  const margin = Math.max(0.1 * (most - least), 1e-5 * Math.abs(most), 1e-12);
+  const margin = Math.max(
+    0.1 * (most - least),
+    (most - least < 1e-6 * Math.abs(most) ? 0.5 : 0) * Math.abs(most),
+    1e-12,
+  );
   const [low, high, first, last] = [least - margin, most + margin, along[0], along[along.length - 1]];
   const { box, x, y } = axes(
     on,

@@ -2,7 +2,7 @@
 
 /** @import {Frame, Scene} from "./types.js" */
 import { runWasPinned } from "./curves.js";
-import { button, count, get, input, offer, plainly, select, several, write } from "./dom.js";
+import { button, count, fill, get, input, offer, plainly, select, several, write } from "./dom.js";
 import { showText } from "./files.js";
 import { command } from "./link.js";
 
@@ -88,5 +88,5 @@ export function showSettings(scene, { choices }) {
   for (const [id, steps] of Object.entries(STEPS)) {
     offer(id, plainly([...new Set([...steps, choices[id]])]), choices[id]);
   }
-  for (const id of ["seed", "stop_at"]) if (document.activeElement !== get(id)) input(id).value = choices[id] ?? "";
+  for (const id of ["seed", "stop_at"]) fill(input(id), choices[id]);
 }

@@ -44,11 +44,12 @@ export function drawCurves(scene, frame, redraw) {
   }
   if (frame.seen >= pinAfter) pinAfter = Number.POSITIVE_INFINITY;
   showPins(scene, frame, redraw);
-  plot([...pins, { curves: frame.curves, colour: INK }]);
+  const scaled = scene.targets.length && !scene.classes.length ? ", of the standardised target" : "";
+  plot([...pins, { curves: frame.curves, colour: INK }], `by epoch, with dropout off${scaled}`);
 }
 
-/** @param {{curves: Curves, colour: string}[]} runs */
-function plot(runs) {
+/** @param {{curves: Curves, colour: string}[]} runs @param {string} note */
+function plot(runs, note) {
   const on = sheet("curves");
   const logged = input("log").checked;
   /** @param {number} loss */
@@ -60,7 +61,7 @@ function plot(runs) {
   /** @type {Ticks} */
   const marks = logged ? ticks(low, high, 5, 1).map(([power]) => [power, tickLabel(10 ** power)]) : ticks(low, high, 5);
   const { box, x, y } = axes(on, { low: 0, high: last, ticks: ticks(0, last, 7, 1) }, { low, high, ticks: marks });
-  label(on.pen, "by epoch, with dropout off", box.right, box.top + 2, { align: "right" });
+  label(on.pen, note, box.right, box.top + 2, { align: "right" });
   clip(on.pen, box, 4);
   for (const { curves, colour } of runs) {
     for (const losses of [curves.train, curves.test]) {
@@ -86,8 +87,8 @@ function showPins(scene, frame, redraw) {
       key === "loss" ? scene.losses[choices.loss] : String(choices[key]) || "none";
     const name = differing.map((key) => `${WORDS[key] ?? key} ${value(key)}`.trim()).join(", ");
     const result = `${curves.test ? "test" : "training"} ${figure((curves.test ?? curves.train).at(-1))}`;
-    const next = name || (runWasPinned() ? "Pinned. Now change a setting, and play" : "The same settings");
-    return `${next}${changed ? " (changed on the way)" : ""} · ${result} at epoch ${count(Math.floor(curves.epochs.at(-1) ?? 0))}`;
+    const next = name || (runWasPinned() ? "now change a setting, and play" : "the same settings");
+    return `Pinned: ${next}${changed ? " (changed on the way)" : ""} · ${result} at epoch ${count(Math.floor(curves.epochs.at(-1) ?? 0))}`;
   };
   const texts = pins.map(describe);
   refill(get("pins"), [texts, pins.map((pin) => pin.colour)], () =>

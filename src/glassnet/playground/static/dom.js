@@ -69,6 +69,17 @@ export function offer(id, options, chosen) {
   if (menu.value !== String(chosen)) menu.value = String(chosen);
 }
 
+/** Show the server's value in a field, unless the user is typing a new one there.
+ * @param {HTMLInputElement} field @param {number | null} value */
+export function fill(field, value) {
+  const text = String(value ?? "");
+  field.oninput = () => {
+    field.dataset.typing = text;
+  };
+  field.onblur = () => delete field.dataset.typing;
+  if (field.dataset.typing !== text && field.value !== text) field.value = text;
+}
+
 /** @param {(string | number)[]} values @returns {[string | number, string][]} */
 export const plainly = (values) => values.map((value) => [value, typeof value === "number" ? count(value) : value]);
 
@@ -87,8 +98,8 @@ export const several = (amount, noun) => `${count(amount)} ${noun}${amount === 1
 export function figure(value, decimals = 4) {
   if (value === null || value === undefined || !Number.isFinite(value)) return "–";
   const size = Math.abs(value);
-  const whole = size < 10 ? 0 : Math.floor(Math.log10(size));
-  const long = size >= 1e5 || size < 10 ** (1 - decimals);
+  const whole = size < 10 ** (1 - decimals) ? -1 : Math.max(Math.floor(Math.log10(size)), 0);
+  const long = size >= 1e5 || size < 10 ** -decimals;
   const text = long ? value.toExponential(Math.max(decimals - 2, 0)) : value.toFixed(Math.max(decimals - whole, 0));
-  return size === 0 ? "0" : text.replaceAll("-", "−").replace("e+", "e");
+  return (Number.isInteger(value) && size < 1e5 ? String(value) : text).replaceAll("-", "−").replace("e+", "e");
 }

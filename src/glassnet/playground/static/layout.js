@@ -4,7 +4,7 @@
 /** @import {Frame, Scene} from "./types.js" */
 import { widest } from "./chart.js";
 import { choose } from "./controls.js";
-import { button, count, get, make, refill, several, write } from "./dom.js";
+import { button, fill, get, make, refill, several, write } from "./dom.js";
 
 /** @typedef {{x: number, ys: number[], width: number, height: number, hidden: number}} Column */
 
@@ -25,14 +25,18 @@ export function arrange({ pen, width, height }, scene, frame) {
     (names) => 8 + Math.min(widest(pen, names.slice(0, scene.limits.shown), 12), 0.19 * width),
   );
   const gaps = frame.widths.length - 1;
-  const largest = Math.min(frame.step ? 62 : 46, (0.7 * (width - left - right)) / (gaps + 1));
-  const span = Math.min(width - left - right - largest - 4, 300 * gaps);
+  const few = Math.max(...frame.widths) <= 5;
+  const largest = Math.min(
+    frame.step ? (few ? 76 : 62) : few ? 58 : 46,
+    ((frame.step ? 0.7 : 0.5) * (width - left - right)) / (gaps + 1),
+  );
+  const span = Math.min(width - left - right - largest - 4, 360 * gaps);
   const start = left + (width - left - right - span) / 2;
   return frame.widths.map((units, column) => {
     const shown = Math.min(units, scene.limits.shown);
     const room = height - (units > shown ? 16 : 4);
-    const pitch = Math.min(room / shown, 74);
-    const tall = Math.min(pitch - Math.max(1.5, 0.12 * pitch), frame.step ? 38 : largest);
+    const pitch = Math.min(room / shown, few ? 100 : 74);
+    const tall = Math.min(pitch - Math.max(1.5, 0.12 * pitch), frame.step ? 0.62 * largest : largest);
     return {
       x: start + (span * column) / gaps,
       ys: Array.from({ length: shown }, (_, unit) => 2 + room / 2 + pitch * (unit - (shown - 1) / 2)),
@@ -71,9 +75,7 @@ export function showLayerControls({ limits }, frame, columns) {
     }
     /** @param {number} width */
     const resize = (width) => change(hidden.with(column - 1, Math.max(1, Math.min(Math.round(width), limits.units))));
-    if (document.activeElement !== field || field.dataset.shown !== count(hidden[column - 1])) {
-      field.value = field.dataset.shown = count(hidden[column - 1]);
-    }
+    fill(field, hidden[column - 1]);
     field.max = String(limits.units);
     field.onchange = () => resize(Number(field.value));
     fewer.onclick = () => resize(hidden[column - 1] - 1);

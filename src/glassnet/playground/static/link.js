@@ -34,7 +34,7 @@ function unpack(packed) {
   const end = 4 + new DataView(packed).getUint32(0, true);
   return JSON.parse(new TextDecoder().decode(packed.slice(4, end)), (_, value) => {
     if (!Array.isArray(value?.$array)) return value;
-    const [kind, start, stop] = /** @type {[keyof ARRAYS, number, number]} */ (value.$array);
+    const [kind, start, stop] = /** @type {[keyof typeof ARRAYS, number, number]} */ (value.$array);
     return new ARRAYS[kind](packed.slice(end + start, end + stop));
   });
 }

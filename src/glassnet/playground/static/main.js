@@ -48,7 +48,7 @@ function draw() {
   }
   drawNetwork(scene, frame);
   if (probe) drawProbe(probe);
-  if (step) showStep(frame, step);
+  if (step) showStep(scene, frame, step);
   else {
     drawMap(scene, frame);
     drawCurves(scene, frame, redraw);

@@ -168,7 +168,7 @@ function pointsPicture({ plane, classes }, box, { width, height }) {
 
 /** @param {Pen} pen @param {number[][]} places @param {number} reach */
 function crossOut(pen, places, reach) {
-  Object.assign(pen, { strokeStyle: INK, lineWidth: 1 });
+  Object.assign(pen, { strokeStyle: INK, lineWidth: places.length > 100 ? 0.5 : 1 });
   for (const [x, y] of places) {
     pen.beginPath();
     for (const side of [-reach, reach]) {
@@ -205,7 +205,8 @@ export function showMapKeys(scene) {
 
   const rows = scene.train + scene.test;
   const notes = [
-    plane.columns.length > (plane.up ? 2 : 1) ? "The other columns are held at their usual values." : "",
+    plane.columns.length > (plane.up ? 2 : 1) ? "Other columns are held at their usual values." : "",
+    plane.across.spread || plane.up?.spread ? "Points on one spot are spread out." : "",
     rows > plane.x.length ? `${count(plane.x.length)} of ${count(rows)} rows are shown.` : "",
   ];
   write("map-note", notes.join(" ").trim());

@@ -17,6 +17,7 @@ export function drawScores(scene, { scores }) {
   write("test-score", shown(scores.test));
 
   const on = sheet("scores");
+  get("scores").onpointermove = null;
   const rows = `${count(scores.rows ?? 0)} test rows`;
   if (scores.confusion) drawConfusion(on, scene.classes, scores.confusion, rows);
   else if (scores.truth) drawScatter(on, scene, scores, rows);
@@ -52,6 +53,13 @@ function drawConfusion({ pen, width, height }, classes, counts, rows) {
     label(pen, name, left - 4, top + (truth + 0.5) * tall, { align: "right", room: names, colour: INK });
     label(pen, name, left + (truth + 0.5) * wide, top + size * tall + 7, { room: wide - 2, colour: INK });
   });
+  get("scores").onpointermove = ({ offsetX, offsetY }) => {
+    const [truth, guess] = [Math.floor((offsetY - top) / tall), Math.floor((offsetX - left) / wide)];
+    const inside = truth in classes && guess in classes;
+    get("scores").title = inside
+      ? `${count(counts[truth * size + guess])} of ${classes[truth]}, predicted as ${classes[guess]}`
+      : "";
+  };
   label(pen, "true", left - names - 12, top + (size * tall) / 2, { turn: true });
   label(pen, `predicted, on ${rows}`, width / 2, top + size * tall + 21);
 }
@@ -76,16 +84,17 @@ export function showFindings({ findings, playing }) {
   // While it plays, "undertrained" only says that the run is not over.
   const found = findings?.filter((finding) => !playing || finding.kind !== "undertrained");
   refill(get("findings"), [found, playing], () => {
-    if (!found) {
-      return [
-        "Press Play, and anything that goes wrong in training is named here.",
-        "Point at a unit to see its map. Click a line to see that weight's gradient, or a point to follow its row through the network.",
-      ].map((text) => make("p", { className: "hint" }, text));
-    }
+    const hints =
+      "Point at a unit to see its map. Click a line to see that weight's gradient, or a point to follow its row through the network.";
+    const paragraph = (/** @type {string} */ text) => make("p", { className: "hint" }, text);
+    if (!found) return [paragraph("Press Play. Anything that goes wrong in training is named here."), paragraph(hints)];
     if (!found.length) {
       const checked = "No sign of overfitting, dead units, vanishing gradients or an ignored class.";
       const title = playing ? "Nothing wrong so far." : "Nothing wrong found.";
-      return [make("article", { className: "healthy" }, make("h3", {}, title), make("p", {}, checked))];
+      return [
+        make("article", { className: "healthy" }, make("h3", {}, title), make("p", {}, checked)),
+        paragraph(hints),
+      ];
     }
     return found.map(({ summary, evidence, advice }) =>
       make("article", {}, make("h3", {}, summary), make("p", {}, `${evidence} ${advice}`)),

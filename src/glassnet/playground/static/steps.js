@@ -1,25 +1,26 @@
 // The step-through: its timeline, and each stage's formula worked out with the real numbers.
 
-/** @import {Frame, Line, Step, Telling} from "./types.js" */
+/** @import {Frame, Line, Scene, Step} from "./types.js" */
 import { drawBend } from "./chart.js";
-import { css, PURPLE, signed } from "./colours.js";
-import { button, count, figure, get, input, make, offer, refill, select, write } from "./dom.js";
+import { PURPLE } from "./colours.js";
+import { button, count, fill, get, input, make, offer, refill, select, write } from "./dom.js";
 import { command } from "./link.js";
+import { matrix, worked } from "./worked.js";
 
-/** @type {Record<string, string>} */
+/** @type {Record<string, string[]>} What each kind of stage is called on the timeline: a sign, or if there is room a word. */
 const SIGNS = {
-  inputs: "x",
-  weighted_sum: "Σ",
-  activation: "f",
-  dropout: "drop",
-  probabilities: "p",
-  loss: "L",
-  score_gradients: "δ",
-  weight_gradients: "∂w",
-  pass_back: "Σ",
-  dropout_back: "drop",
-  activation_back: "f′",
-  update: "Δw",
+  inputs: ["x", "inputs"],
+  weighted_sum: ["Σ", "sums"],
+  activation: ["f", "bend"],
+  dropout: ["∅", "drop"],
+  probabilities: ["p", "chances"],
+  loss: ["L", "loss"],
+  score_gradients: ["δ", "outputs"],
+  weight_gradients: ["∂w", "weights"],
+  pass_back: ["Σ", "sums"],
+  dropout_back: ["∅", "drop"],
+  activation_back: ["f′", "slope"],
+  update: ["Δw", "step"],
 };
 
 export function connectSteps() {
@@ -35,11 +36,11 @@ export function showRowChoice({ batch, row, answer, side }) {
   const rows = batch.map(([number, truth]) => [number, `${count(number)} · ${truth}`]);
   if (side !== "batch") rows.unshift([row, `(${side} row) ${answer}`]);
   offer("batch-row", rows, row);
-  input("any-row").value = String(row);
+  fill(input("any-row"), row);
 }
 
-/** @param {Frame} frame @param {Step} step */
-export function showStep(frame, step) {
+/** @param {Scene} scene @param {Frame} frame @param {Step} step */
+export function showStep(scene, frame, step) {
   const { phase, title } = step.stages[step.stage];
   const { telling } = step;
   const last = step.stage === step.stages.length - 1;
@@ -62,6 +63,9 @@ export function showStep(frame, step) {
   /** @param {Line} line */
   const isChosen = (line) => line.unit === step.unit || line.weight?.join() === weight;
   refill(get("worked"), [telling, step.unit, weight], () => worked(telling, step.column, isChosen, !last));
+  const { layer, meaning, edges } = step.diagram;
+  const gradients = meaning === "gradient" && layer !== null ? Array.from(edges[layer]) : [];
+  refill(get("matrix"), [gradients, weight], () => (layer === null ? [] : matrix(scene, frame, layer, gradients)));
   write("remarks", telling.remarks.join(" "));
   get("code").hidden = !telling.code;
   write("code-name", `The code that runs: ${telling.code?.name}`);
@@ -75,7 +79,7 @@ function timeline({ stages, stage: current }) {
       const state = { className: to < current ? "done" : "", ariaCurrent: to === current ? "step" : null };
       const properties = { ...state, title, ariaLabel: title, onclick: () => command("step", { to }) };
       return phase === name
-        ? [make("button", properties, stages.length > 30 ? "" : SIGNS[kind].slice(0, stages.length > 18 ? 2 : 4))]
+        ? [make("button", properties, stages.length > 30 ? "" : SIGNS[kind][Number(stages.length < 9)])]
         : [];
     });
     const group = make("div", {}, name, make("div", {}, ...buttons));
@@ -90,44 +94,4 @@ function typeset(formula) {
   return formula
     .split(/([_^]\{[^}]*\})/)
     .map((part, place) => (place % 2 ? make(part[0] === "_" ? "sub" : "sup", {}, part.slice(2, -1)) : part));
-}
-
-/** @param {Telling} telling @param {number} column @param {(line: Line) => boolean} isChosen @param {boolean} bars */
-function worked({ caption, head, lines, total }, column, isChosen, bars) {
-  const largest = Math.max(1e-30, ...lines.map(({ cells }) => Math.abs(Number(cells.at(-1)))));
-  const rows = lines.map((line) => {
-    const cells = line.cells.map((cell) =>
-      make("td", { title: String(cell) }, typeof cell === "string" ? cell : figure(cell, bars ? 4 : 6)),
-    );
-    const share = bars ? Number(line.cells.at(-1)) / largest : 0;
-    cells.at(-1)?.style.setProperty("--share", `${100 * Math.abs(share)}%`);
-    cells.at(-1)?.style.setProperty("--bar", css(signed(0.3 * Math.sign(share))));
-    const pickable = line.unit !== null || line.weight !== null;
-    const name = make(
-      "th",
-      { scope: "row", title: line.label },
-      pickable ? make("button", {}, line.label) : line.label,
-    );
-    const row = make("tr", { className: pickable ? "pickable" : "" }, name, ...cells);
-    row.classList.toggle("chosen", isChosen(line));
-    if (line.weight) {
-      const [layer, source, unit] = line.weight;
-      row.onclick = () => command("probe", { weight: { layer, source, unit } });
-    } else if (pickable) row.onclick = () => command("unit", { column, unit: line.unit });
-    return row;
-  });
-  const sum =
-    total &&
-    make(
-      "tr",
-      {},
-      make("th", { colSpan: head.length - 2 }, total[0]),
-      make("td", { colSpan: 2, title: String(total[1]) }, figure(total[1], bars ? 4 : 6)),
-    );
-  return [
-    caption ? make("caption", {}, caption) : "",
-    make("thead", {}, make("tr", {}, ...head.map((text) => make("th", { scope: "col" }, text)))),
-    make("tbody", {}, ...rows),
-    sum ? make("tfoot", {}, sum) : "",
-  ];
 }

@@ -9,6 +9,7 @@
  * @property {number} low
  * @property {number} high
  * @property {string[]} categories
+ * @property {boolean} spread Whether points are moved a little, so that they do not hide each other.
  */
 
 /**
