@@ -86,6 +86,16 @@ def test_members_and_folds_follow_joblib(cluster):
     assert cluster.client.status == "running" and not tables_held(cluster.client)
 
 
+def test_a_workers_address_or_another_version_is_named(cluster, monkeypatch):
+    search = gn.Search(gn.Classifier(), scheduler=next(iter(cluster.client.nthreads())))
+    with pytest.raises(gn.InputError, match="Cannot reach a Dask scheduler"):
+        search.fit(X, Y)
+    monkeypatch.setattr(gn, "__version__", "0.0.0")
+    with pytest.raises(gn.InputError, match=r"every worker need glassnet 0\.0\.0"):
+        search.set_params(scheduler=cluster.address).fit(X, Y)
+    assert not tables_held(cluster.client)
+
+
 def test_a_killed_search_leaves_no_table_on_the_cluster(cluster):
     process = cluster.start(
         "glassnet", "tune", str(IRIS), "--target", "5", "--trials", "999", "--scheduler", cluster.address
@@ -124,11 +134,14 @@ def test_a_cluster_with_no_worker_or_that_goes_away(tmp_path, monkeypatch):
             tune(problem, scheduler=empty.address, report=lambda *_: empty.scheduler.kill())
 
 
-@pytest.mark.parametrize("form", ["tcp://127.0.0.1:{port}", "http://127.0.0.1:{port}", "127.0.0.1:x{port}"])
-def test_an_unreachable_scheduler_is_named(capsys, tmp_path, form):
-    with socket.socket() as closed, pytest.raises(SystemExit) as ended:
-        closed.bind(("127.0.0.1", 0))
-        address = form.format(port=closed.getsockname()[1])
+@pytest.mark.parametrize("kind", ["closed", "silent", "misspelled"])
+def test_an_unreachable_scheduler_is_named(capsys, monkeypatch, tmp_path, kind):
+    monkeypatch.setattr(on_dask, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as port, pytest.raises(SystemExit) as ended:
+        port.bind(("127.0.0.1", 0))
+        if kind == "silent":
+            port.listen()
+        address = f"{'http' if kind == 'misspelled' else 'tcp'}://127.0.0.1:{port.getsockname()[1]}"
         main(["tune", str(IRIS), "--target", "5", "--scheduler", address, "--out", str(tmp_path / "m")])
     message = capsys.readouterr().err
     assert ended.value.code == 2 and f"Cannot reach a Dask scheduler at {address}" in message

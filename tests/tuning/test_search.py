@@ -47,8 +47,10 @@ def pretend(monkeypatch, loss):
     return jobs
 
 
-def test_a_search_mends_settings_that_learn_too_slowly():
-    slow = gn.Regressor(**QUICK | {"epochs": 10}, optimizer="sgd")  # the default rate is meant for Adam
+def test_a_search_mends_settings_that_learn_too_slowly(monkeypatch):
+    choose = Recipe.choose
+    monkeypatch.setattr(Recipe, "choose", lambda asked, **table: choose(asked.over(Settings(rate=0.0005)), **table))
+    slow = gn.Regressor(**QUICK | {"epochs": 10}, depth=2, activation="relu", batch_size=8)
     found = gn.Search(slow, trials=10).fit(*waves())
     defaults = slow.fit(*waves()).model_.settings
     assert found.trials_[0]["settings"] == {name: value for name, value in vars(defaults).items() if value is not None}

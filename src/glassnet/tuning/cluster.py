@@ -1,10 +1,11 @@
 """Running jobs on a Dask cluster. Dask does the scheduling, and runs a lost worker's jobs again elsewhere."""
 
+import asyncio
 import logging
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -73,16 +74,11 @@ def on_cluster(folds: "Folds", scheduler: Any) -> Iterator[tuple[Callable[["Job"
                 )
             return threads
 
+        stack.callback(_withdraw, client, search)
+        stack.callback(executor.shutdown, wait=False)
         try:
-            client.register_plugin(_Cleaner(search, client.id), name=search)
-            stack.callback(_withdraw, client, search)
-            stack.callback(executor.shutdown, wait=False)
-            client.register_plugin(_Table(folds), name=search)
+            _deliver(client, search, folds)
             yield lambda job: executor.submit(_loss, search, job), slots
-        except ImportError as error:
-            raise InputError(
-                f"The scheduler and every worker need glassnet {glassnet.__version__}, as here ({error})."
-            ) from error
         except distributed.KilledWorker as error:
             raise InputError("One job ended several workers in turn. They may need more memory.") from error
         except (OSError, CancelledError, distributed.client.ClosedClientError) as error:
@@ -93,13 +89,15 @@ def on_cluster(folds: "Folds", scheduler: Any) -> Iterator[tuple[Callable[["Job"
 def _connect(address: Any) -> Iterator[distributed.Client]:
     if not isinstance(address, str) or not address.strip():  # Dask would start a cluster of its own
         raise InputError(f"The scheduler must be an address such as tcp://127.0.0.1:8786, not {address!r}.")
-    log = logging.getLogger("distributed")
-    level = log.level
-    log.setLevel(logging.CRITICAL)  # Dask logs a traceback for what is explained here in a sentence.
-    try:
+    with ExitStack() as stack:
+        for log in map(logging.getLogger, ("distributed", "distributed.client")):
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)  # Dask logs a traceback for what is explained here in a sentence.
         try:
+            with ThreadPoolExecutor(1) as thread:  # in a notebook, this thread has an event loop already
+                thread.submit(asyncio.run, _greet(address.strip())).result()
             client = distributed.Client(address.strip(), timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError, TypeError) as error:
+        except Exception as error:  # whatever else listens there may answer with anything
             raise InputError(
                 f"Cannot reach a Dask scheduler at {address}. Start one with `dask scheduler`, and give the address "
                 "that it prints, such as tcp://127.0.0.1:8786."
@@ -109,12 +107,29 @@ def _connect(address: Any) -> Iterator[distributed.Client]:
         finally:
             with suppress(OSError):
                 client.close()
-    finally:
-        log.setLevel(level)
+
+
+async def _greet(address: str) -> None:
+    """A client's own timeout ends once the port opens, so it would wait for ever on one that never answers."""
+    security = distributed.Security().get_connection_args("client")
+    async with distributed.rpc(address, connection_args=security) as remote, asyncio.timeout(CONNECT_SECONDS):
+        if (await remote.identity())["type"] != "Scheduler":
+            raise ConnectionError("it is not a scheduler")
+
+
+def _deliver(client: distributed.Client, search: str, folds: "Folds") -> None:
+    try:
+        client.register_plugin(_Cleaner(search, client.id), name=search)
+        client.register_plugin(_Table(folds), name=search)
+    except Exception as error:  # a worker's failure to unpickle arrives as a plain Exception
+        raise InputError(
+            f"The cluster could not take the table: {error}. "
+            f"The scheduler and every worker need glassnet {glassnet.__version__} and its libraries, as here."
+        ) from error
 
 
 def _withdraw(client: distributed.Client, search: str) -> None:
-    with suppress(OSError, ValueError):  # the scheduler may be gone, or may never have had the table
+    with suppress(OSError, KeyError, ValueError):  # the scheduler may be gone, or a worker may never have had the table
         if client.status == "running":
             client.unregister_scheduler_plugin(search)
             client.unregister_worker_plugin(search)
