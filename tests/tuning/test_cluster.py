@@ -119,7 +119,7 @@ def test_every_trial_finishes_though_a_worker_is_killed(cluster, monkeypatch):
     there = tune(problem, Settings(**QUICK), trials=12, scheduler=cluster.address, report=kill_in_mid_search)
     assert victim.poll() is not None and len(cluster.client.nthreads()) == 1
     assert len(sent) == 1
-    assert there.choice.trials == tune(problem, Settings(**QUICK), trials=12).choice.trials
+    assert there.choice.trials == tune(problem, Settings(**QUICK), trials=12, n_jobs=2).choice.trials
     assert [trial.number for trial in there.choice.trials if trial.losses] == list(range(12))
 
 

@@ -188,10 +188,10 @@ def test_a_file_that_is_no_study_is_left_alone(tmp_path):
 
 
 def test_a_time_budget_ends_the_search_but_the_defaults_always_run(monkeypatch):
-    assert 1 <= len(search(None, seconds=1e-9).trials_) <= 4
+    assert 1 <= len(search(None, seconds=1e-9, n_jobs=1).trials_) <= 4
     jobs = pretend(monkeypatch, lambda job: 1.0)
     monkeypatch.setattr("time.monotonic", lambda: len(jobs))  # each job takes a second
-    assert 35 <= len(search(None, seconds=200).trials_) <= 44
+    assert 35 <= len(search(None, seconds=200, n_jobs=1).trials_) <= 44
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)
@@ -279,7 +279,7 @@ def stored_trials(path):
 def test_a_killed_search_goes_on_with_no_finished_trial_lost(capsys, tmp_path):
     study, options = tmp_path / "s.db", ["--out", str(tmp_path / "m"), "--json"]
     command = [sys.executable, "-m", "glassnet", "tune", str(IRIS), "--target", "5", "--study", str(study), *options]
-    with subprocess.Popen([*command, "--trials", "1000"], stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen([*command, "--trials", "1000", "--jobs", "1"], stderr=subprocess.DEVNULL) as process:
         try:
             while len(before := stored_trials(study)) < 2:
                 assert process.poll() is None

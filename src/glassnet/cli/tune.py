@@ -46,7 +46,7 @@ def tune(
     Examples:
       glassnet tune penguins.csv --target species
       glassnet tune sales.xlsx --target revenue --time date --seconds 300
-      glassnet tune loans.csv --target repaid --trials 200 --study loans.db --scheduler tcp://10.0.0.5:8786
+      glassnet tune loans.csv --target repaid --trials 200 --study loans.db --scheduler ADDRESS
     """
     from glassnet.cli import summary
     from glassnet.data.atomic import check_output
