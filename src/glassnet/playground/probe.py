@@ -91,4 +91,6 @@ def _advice(noun: str, slope: float, agree: bool) -> str:
     if abs(slope) < 1e-12:
         return f"The loss does not change with this {noun} here, so the gradient does not move it."
     effect, way = ("raises", "down") if slope > 0 else ("lowers", "up")
-    return f"Raising this {noun} by a small h {effect} the loss by about {abs(slope):.2g} h, so for this loss it should go {way}."
+    return (
+        f"Raising this {noun} by a small h {effect} that loss by about {abs(slope):.2g}\u00a0h, so it should go {way}."
+    )

@@ -65,11 +65,11 @@ class Session:
             raise InputError(f"{name} is past the playground's limit of {limits.MOST_UPLOAD_BYTES >> 20} MB.")
         self._uploads += 1
         file = TableFile(self._scratch(f"upload-{self._uploads}"), name, repr(name))
-        file.path.write_bytes(contents)
         try:
+            file.path.write_bytes(contents)
             data = file.open()
-        except InputError:
-            file.path.unlink()
+        except Exception:
+            file.path.unlink(missing_ok=True)
             raise
         if older := self._files.get("upload"):
             older.path.unlink()
@@ -84,7 +84,7 @@ class Session:
             self.do_step()
 
     def do_view(self, across: str, up: str | None) -> None:
-        self.plane = Plane(self.run.data, across, up, self._on_fixed_map)
+        self.plane = Plane(self.run.data, across, up, self._source.on_fixed_map)
         self._send_scene()
 
     def do_choose(self, afresh: bool = False, **changes: Any) -> None:
@@ -95,7 +95,7 @@ class Session:
             self.run.retune(choices)
             self._keep_place()
         else:
-            self._start(self.run.data, choices)
+            self._restart(choices)
 
     def do_play(self) -> None:
         self.playing, self.stepper = True, None
@@ -111,7 +111,7 @@ class Session:
 
     def do_reset(self) -> None:
         self.playing = False
-        self._start(self.run.data, self.run.choices)
+        self._restart(self.run.choices)
 
     def do_step(self, row: int | None = None, by: int = 0, to: int | None = None) -> None:
         """Open the step-through, or go to another row or stage of it."""
@@ -165,7 +165,7 @@ class Session:
             "kind": "frame",
             "playing": self.playing,
             "choices": asdict(run.choices),
-            "changed": len(run.changes) > 1,
+            "changed": any(change.choices.differences(run.choices) - {"stop_at"} for change in run.changes),
             "widths": run.widths,
             "biased": f"{run.dense[-1]}.bias" in run.net.parameters,
             "epoch": training.epochs_done,
@@ -182,8 +182,10 @@ class Session:
 
     def asides(self) -> Message:
         """What costs too much for every frame: the findings, and the probe of a weight while watching."""
-        watched = self.weight if not self.stepper else None
-        return {"findings": views.findings(self.run), "probe": watched and probe.on_training_rows(self.run, watched)}
+        if self.stepper:
+            return {}
+        probed = self.weight and probe.on_training_rows(self.run, self.weight)
+        return {"findings": views.findings(self.run), "probe": probed}
 
     def _train_by_hand(self, batches: int) -> None:
         self.playing = False
@@ -191,16 +193,14 @@ class Session:
         self.stepper = self.stepper and Stepper(self.run)
 
     def _use(self, source: Source, data: Dataset, choices: Choices) -> None:
+        self.plane, self.run = Plane.telling(data, source.on_fixed_map), Run(data, choices)
         self._source, self.weight = source, None
         self._edition += 1
-        self.plane = Plane.telling(data, self._on_fixed_map)
-        stepping, self.stepper = self.stepper, None
-        self._start(data, choices)
-        self.stepper = stepping and Stepper(self.run)
+        self.stepper = self.stepper and Stepper(self.run)
         self._send_scene()
 
-    def _start(self, data: Dataset, choices: Choices) -> None:
-        self.run = Run(data, choices)
+    def _restart(self, choices: Choices) -> None:
+        self.run = Run(self.run.data, choices)
         if self.weight and not self.weight.exists(self.run):
             self.weight = None
         self._keep_place()
@@ -214,10 +214,6 @@ class Session:
             here = old.stages[old.stage]
             self.stepper.move(self.stepper.stages.index(here) if here in self.stepper.stages else 0)
             self.do_step()
-
-    @property
-    def _on_fixed_map(self) -> bool:
-        return self._source.key in ("drawn", "gradient")
 
     def _scratch(self, name: str) -> Path:
         self._folder = self._folder or Path(tempfile.mkdtemp(prefix="glassnet-play-"))

@@ -42,6 +42,11 @@ class Source:
     target: str | None = None
     task: Task | None = None
 
+    @property
+    def on_fixed_map(self) -> bool:
+        """Whether the map keeps one range, wherever the points are."""
+        return self.key in ("drawn", "gradient")
+
     def load(self, files: Mapping[str, TableFile]) -> Dataset:
         if self.key in files:
             if self.task not in (None, "classify", "regress"):

@@ -80,6 +80,8 @@ class TableFile:
 
     @cached_property
     def columns(self) -> list[str]:
+        if self.path.exists() and not (self.path.is_file() or self.path.is_dir()):
+            raise InputError(f"{self.path} can be read only once, but each target needs a new reading. Save it first.")
         try:
             return read_source(self.path, **self.reading).table.columns
         except InputError as error:
@@ -87,8 +89,8 @@ class TableFile:
 
     def open(self, target: str | None = None, task: Task | None = None) -> Dataset:
         """Without a target, the likeliest column that can be one is taken."""
-        errors = []
-        for name in [target] if target else self._likely_targets():
+        errors, likely = [], self._likely_targets()
+        for name in [target] if target else likely:
             try:
                 data = read_dataset(self.path, name, task, self.ignore, **self.reading)
             except InputError as error:

@@ -9,6 +9,7 @@ import numpy as np
 
 from glassnet.compute.memory import Array
 from glassnet.data.features import CategoryColumn, DateColumn
+from glassnet.data.values import MISSING
 from glassnet.nn.losses import SoftmaxCrossEntropy
 from glassnet.playground import formulas
 from glassnet.playground.limits import SHOWN_UNITS
@@ -253,7 +254,7 @@ class Teller:
     def _written(self, name: str) -> str:
         column, value = self.run.data.encoding.columns[name], self.run.data.cells[name][self.walk.row]
         if isinstance(column, CategoryColumn):
-            return column.values[value] if value >= 0 else "other"
+            return column.values[value] if value >= 0 else "empty" if value == MISSING else "another"
         if np.isnan(value):
             return "empty"
         return str(np.datetime64(int(value), "s"))[:10] if isinstance(column, DateColumn) else f"{value:.6g}"

@@ -104,13 +104,16 @@ class Worker(threading.Thread):
         if not (self._stale and self._page_ready and (self._urgent or began >= self._next_frame)):
             return
         try:
-            if not session.playing or began >= self._next_asides or (self._urgent and session.weight):
+            renewed = self._urgent and (session.weight or not session.run.batches)
+            if not session.playing or began >= self._next_asides or renewed:
                 self._asides = session.asides()
                 self._next_asides = began + max(_ASIDE_SECONDS, (time.perf_counter() - began) / _ASIDE_SHARE)
             elif self._urgent:
                 self._asides["probe"] = None
             start = time.perf_counter()
-            frame = self._asides | session.frame(exact=not session.playing or self._speed == "slow")
+            frame = self._asides | session.frame(
+                exact=not session.stepper and (not session.playing or self._speed == "slow")
+            )
         except Exception as error:
             # Weights can be too large to draw some batches before the loss overflows.
             blown_up = isinstance(error, InputError) and session.run.batches > 0

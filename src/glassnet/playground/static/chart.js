@@ -35,7 +35,7 @@ export function label(pen, text, x, y, { align = "center", colour = QUIET, size 
   Object.assign(pen, { font: font(size, bold), textAlign: align, fillStyle: colour });
   let shown = text;
   for (let kept = Math.min(text.length, 60); room && kept > 0 && pen.measureText(shown).width > room; kept--) {
-    shown = `${text.slice(0, kept)}…`;
+    shown = `${text.slice(0, Math.ceil(0.55 * kept))}…${text.slice(text.length - Math.floor(0.45 * kept))}`;
   }
   pen.save();
   pen.translate(x, y);

@@ -96,9 +96,10 @@ export function drawMap(scene, frame) {
 const choosable = ({ plane, classes }) => plane.columns.length > (classes.length ? 2 : 1);
 
 /** @param {Axis} axis @param {number} most */
-export function scaleOf({ kind, low, high, categories }, most) {
+export function scaleOf({ kind, low, high, categories, spread }, most) {
   /** @type {Ticks} */
-  let marks = kind === "category" ? categories.map((name, place) => [place, name]) : ticks(low, high, most);
+  let marks =
+    kind === "category" ? categories.map((name, place) => [place, name]) : ticks(low, high, most, Number(spread));
   if (kind === "date") {
     const part = high - low > 3 * 86400 ? [0, 10] : [11, 16];
     marks = [0.15, 0.5, 0.85]
