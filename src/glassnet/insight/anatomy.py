@@ -113,7 +113,7 @@ def separation(subject: Subject, most: int = 500) -> tuple[np.ndarray, list[View
     spread, flags = trace.inputs.std(axis=0), np.isin(trace.inputs, (0, 1)).all(axis=0)
     layers = {"inputs": trace.inputs / np.where((spread > 0) & ~flags, spread, 1)}  # scaled, a rare flag would dominate
     layers |= {stage.name: trace.outputs[stage.end] for stage in stages(network)[:-1]}
-    truth = subject.truth[rows] if subject.classes else subject.truth[rows, 0]
+    truth = subject.truth[rows] if subject.classes else subject.answers[rows, 0].astype(np.float64)
     return rows, [
         _view(name, values.astype(np.float64), truth, bool(subject.classes)) for name, values in layers.items()
     ]

@@ -43,8 +43,8 @@ class DriftWatch:
                 else:
                     low, high = _limits(column)
                     far, gaps = (values < low) | (values > high), np.isnan(values)
-                self._far[name] += np.count_nonzero(far)
-                self._gaps[name] += np.count_nonzero(gaps)
+                self._far[name] += int(far.sum())
+                self._gaps[name] += int(gaps.sum())
                 if name not in self._example and far.any():
                     self._example[name] = float(values[far.argmax()])
 

@@ -60,7 +60,7 @@ def importance(subject: Subject) -> Importance:
             return float(np.abs(outputs - before).max(axis=1).mean())
         if subject.classes:
             return float(-np.log(np.maximum(outputs[np.arange(len(rows)), subject.truth[rows]], 1e-6)).mean())
-        return float(np.sqrt(np.mean((outputs - subject.truth[rows]) ** 2)))
+        return float(np.hypot.reduce(outputs - subject.truth[rows], axis=None) / outputs.size**0.5)  # cannot overflow
 
     rises, base = {}, harm(before)
     for name, variable in subject.variables.items():

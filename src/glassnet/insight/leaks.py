@@ -69,7 +69,7 @@ def _neighbours(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return places, np.where(wanted == places, 1 + 0.5 * nearest + 1000 * (distances == 0), 0)
 
 
-def _classified(values: np.ndarray, labels: np.ndarray) -> str | None:
+def _classified(values: np.ndarray, labels: np.ndarray, /) -> str | None:
     guessing = len(labels) - np.unique(labels, return_counts=True)[1].max()
     if (
         guessing < FEWEST_UNCOMMON or np.count_nonzero(np.diff(labels)) > 0.75 * guessing
@@ -84,7 +84,7 @@ def _classified(values: np.ndarray, labels: np.ndarray) -> str | None:
     return f"gets {1 - mistakes / len(labels):.1%} right (guessing gets {1 - guessing / len(labels):.1%})"
 
 
-def _regressed(values: np.ndarray, target: np.ndarray) -> str | None:
+def _regressed(values: np.ndarray, target: np.ndarray, /) -> str | None:
     target = target / max(np.abs(target).max(), 1e-300)
     variance = target.var()
     if not np.ptp(target) or np.mean(np.diff(target) ** 2) > variance / 2:

@@ -64,7 +64,7 @@ def overfitting(history: History, guessing: float, held: HeldOut | None = None) 
         validation = np.array(history.validation_loss[: kept + 1])
         best = int(validation.argmin())
         lately = min(validation[-1], float(np.median(validation[-1 - kept // 10 :])))  # one bad epoch is no trend
-        if lately - validation[best] > max(0.1 * guessing, 0.2 * validation[best]) and training < min(
+        if lately - validation[best] > max(CLEAR_GAIN * guessing, 0.2 * validation[best]) and training < min(
             history.train_loss[best], validation[best]
         ):
             evidence = (

@@ -73,7 +73,7 @@ def effect(
     for output, slot in slots.items():
         color, dashes = style.CLASS_COLORS[slot], style.DASHES[slot]
         if sideways:
-            nudge = 0.5 * ((slot + 0.5) / len(slots) - 0.5)
+            nudge = 0.35 * ((slot + 0.5) / len(slots) - 0.5)
             (line,) = ax.plot(means[:, output], places + nudge, style.MARKERS[slot], color=color, mec="white", ms=7)
         else:
             (line,) = ax.plot(places, means[:, output], color=color, linestyle=dashes, linewidth=2)
@@ -145,7 +145,12 @@ def surface(
         inks = to_rgba_array([style.CLASS_COLORS[slots[at]] if at in slots else style.PALE for at in winners])[:, :3]
         strength = 0.16 + 0.22 * outputs.max(axis=2, keepdims=True)
         ax.imshow(1 - strength * (1 - inks[outputs.argmax(axis=2)]), **picture)
-        style.legend(ax, style.scatter_classes(ax, np.transpose(points), truth, slots, subject.classes, 4.8))
+        style.legend(
+            ax,
+            style.scatter_classes(
+                ax, np.transpose(points), truth, slots, subject.classes, 4.8 if len(rows) > 200 else 6
+            ),
+        )
     else:
         truth = subject.truth[rows, 0] if len(rows) else rows
         shown = np.append(np.quantile(outputs[:, :, 0], [0, 1]), np.quantile(truth, [0.02, 0.98]) if len(rows) else [])
@@ -153,7 +158,7 @@ def surface(
         image = ax.imshow(outputs[:, :, 0], **colors, **picture)
         if min(outputs.shape[:2]) == _PIXELS and np.ptp(outputs[:, :, 0]):
             ax.contour(outputs[:, :, 0], 7, extent=extent, colors="white", linewidths=0.6, linestyles="-", zorder=0.5)
-        ax.scatter(*points, s=15, c=truth, edgecolors="#22262B", linewidths=0.25, **colors)
+        ax.scatter(points[0], points[1], s=15, c=truth, edgecolors="#22262B", linewidths=0.25, **colors)
         style.color_bar(ax, image, style.short(subject.target, 22) + " (dots are true)" * bool(len(rows)))
     ax.set(xlim=extent[:2], ylim=extent[2:])
 
@@ -188,9 +193,9 @@ def _spacing(positions: np.ndarray) -> float:
 def _scale(axis: Axis, variable: Variable, grid: np.ndarray) -> np.ndarray:
     """Give an axis the ticks that suit a column. Returns where the grid lies on it."""
     if variable.kind == "category":
-        upright = axis.axis_name == "y"  # type: ignore[attr-defined]
-        names = [style.short(variable.labels[int(code)], 22 if upright else max(44 // len(grid), 4)) for code in grid]
-        axis.set_ticks(range(len(grid)), names)
+        names = [style.short(variable.labels[int(code)], 22) for code in grid]
+        crowded = axis is axis.axes.xaxis and len(names) * max(map(style.display_width, names)) > 44
+        style.named_ticks(axis, names, rotation=90 * crowded)
     elif variable.kind == "date":
         locator = AutoDateLocator(minticks=2, maxticks=5)
         axis.set_major_locator(locator)

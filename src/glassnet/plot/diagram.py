@@ -19,7 +19,7 @@ MOST_UNITS = 32
 """A wider layer is drawn as a strip, between heat maps."""
 _MOST_PIXELS = 128
 _MOST_WITH_NUMBERS = 8
-_MOST_TITLES = 8
+_MOST_TITLES = 11
 _STRIP = 0.035
 
 
@@ -48,7 +48,7 @@ def network(
         orientation="horizontal",
     )
     style.tidy(bar.ax)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     bar.set_ticks([-limit, 0, limit], labels=[f"\u2212{limit:.2g}", color, f"+{limit:.2g}"])
     title = "The network's weights" if color == "weight" else "The gradient of each weight"
     return style.label(ax, title, note="; ".join(style.member_note(subject) + _notes(wiring)))
@@ -60,11 +60,11 @@ def flow(model: Any, x: Any, y: Any, row: int = 0, *, ax: Axes | None = None, **
     subject = row_subject(model, x, y, row, **naming)
     forward, backward, loss = anatomy.flow(subject)
     most = max(len(values) for values in forward.units)
-    ax = style.canvas(ax, 9, 9 if most > _MOST_WITH_NUMBERS else 6)
+    ax = style.canvas(ax, 9, float(np.clip(3 + 0.8 * most, 5.5, 9.5)))
     ax.set_axis_off()
     headings = "values go forward \u2192", f"\u2190 gradients of the loss ({loss:.3g}) come back"
-    for wiring, bottom, heading in zip((forward, backward), (0.555, 0.055), headings, strict=True):
-        panel = style.tidy(ax.inset_axes((0, bottom, 1, 0.4)))
+    for wiring, bottom, heading in zip((forward, backward), (0.57, 0.06), headings, strict=True):
+        panel = style.tidy(ax.inset_axes((0, bottom, 1, 0.38)))
         _draw(panel, wiring, None)
         panel.set_title(heading, fontsize=style.NORMAL, pad=4)
     notes = ["blue is positive and orange negative, on each layer's own scale", *style.member_note(subject)]
@@ -115,7 +115,7 @@ def _draw(ax: Axes, wiring: Wiring, limit: float | None) -> None:
                     style.short(name), (at, height), (side * (size / 2 + 4), 0), textcoords="offset points",
                     ha="right" if side < 0 else "left", va="center", fontsize=style.SMALL if len(names) <= 20 else 7,
                 )  # fmt: skip
-    titled = np.unique(np.linspace(0, len(counts) - 1, min(len(counts), _MOST_TITLES)).round().astype(int))
+    titled = range(0, len(counts), -(-len(counts) // _MOST_TITLES))
     ax.set_xticks(titled, [wiring.titles[at] for at in titled])
     ax.set(xlim=(-0.06, len(counts) - 0.94), ylim=(-0.01, 1.01), yticks=[])
     ax.tick_params(length=0)
@@ -158,6 +158,13 @@ def _units(ax: Axes, at: int, heights: np.ndarray, shades: np.ndarray, size: flo
     )
     if numbers is not None:
         for height, value, shade in zip(heights, numbers, shades, strict=True):
-            text = f"{value:z.2f}" if abs(value) < 9.995 else f"{value:.0f}" if abs(value) < 1e4 else f"{value:.0e}"
             ink = "white" if abs(shade) > 0.7 else "black"
-            ax.text(at, height, text, ha="center", va="center_baseline", fontsize=7, color=ink)
+            ax.text(at, height, _brief(value), ha="center", va="center_baseline", fontsize=7, color=ink)
+
+
+def _brief(value: float) -> str:
+    """A number in five characters or so, to fit in a unit."""
+    size = abs(value)
+    if size == 0 or 9.995 <= size < 1e4:
+        return f"{value:z.0f}"
+    return f"{value:.2f}" if 0.01 <= size < 9.995 else f"{value:.0e}".replace("e-0", "e-").replace("e+0", "e")

@@ -32,7 +32,14 @@ def separation(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = No
     truth = subject.truth[rows]
     for place, view in enumerate(views):
         line, column = divmod(place, across)
-        panel = ax.inset_axes(((column + 0.02) / across, (down - 1 - line + 0.02) / down, 0.96 / across, 0.82 / down))
+        panel = ax.inset_axes(
+            (
+                (column + 0.02) / across,
+                (down - 1 - line + 0.02) / down,
+                0.96 / across,
+                (0.82 if down == 1 else 0.8) / down,
+            )
+        )
         panel.set(xticks=[], yticks=[])
         panel.spines[:].set_color(style.PALE)
         if subject.classes:
@@ -41,11 +48,18 @@ def separation(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = No
             score = f"{view.score:.0%} of neighbours agree"
         else:
             colors = ScalarMappable(Normalize(*central_range(truth[:, 0])), style.AMOUNT)
-            panel.scatter(*view.points.T, 11, colors.to_rgba(truth[:, 0]), edgecolors=style.GREY, linewidths=0.15)
+            panel.scatter(
+                view.points[:, 0],
+                view.points[:, 1],
+                11,
+                colors.to_rgba(truth[:, 0]),
+                edgecolors=style.GREY,
+                linewidths=0.15,
+            )
             score = f"neighbours explain {max(view.score, 0):.0%}"
-        for limit, values in zip((panel.set_xlim, panel.set_ylim), view.points.T, strict=True):
+        for limit, values in zip(("xlim", "ylim"), view.points.T, strict=True):
             low, high = central_range(values)
-            limit(low - (high - low) / 15, high + (high - low) / 15)
+            panel.set(**{limit: (low - (high - low) / 15, high + (high - low) / 15)})
         panel.set_title(f"{view.name}\n{score}", fontsize=style.SMALL, pad=4)
 
     if subject.classes:

@@ -50,8 +50,8 @@ def confusion(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = Non
     for lines in (ax.hlines, ax.vlines):
         lines(np.arange(count - 1) + 0.5, -0.5, count - 0.5, color="white", linewidth=1)
     names = [style.short(name) for name in found.classes]
-    ax.set_xticks(range(count), names, rotation=90 * _crowded(found.classes))
-    ax.set_yticks(range(count), names)
+    style.named_ticks(ax.xaxis, names, rotation=90 * _crowded(found.classes))
+    style.named_ticks(ax.yaxis, names)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     note = style.rows_note(subject) + "; the classes with the most mistakes" * bool(found.merged)
@@ -156,7 +156,9 @@ def errors(model: Any, x: Any = None, y: Any = None, *, output: int = 0, ax: Axe
     misses = quality.errors(subject, output)
     low, high = central_range(misses)
     ax = style.canvas(ax)
-    ax.hist(misses, int(np.clip(len(misses) ** 0.5, 5, 40)), (low, high), color=style.BLUE, edgecolor="white", lw=0.5)
+    ax.hist(
+        misses, int(np.clip(len(misses) ** 0.5, 5, 40)), range=(low, high), color=style.BLUE, edgecolor="white", lw=0.5
+    )
     ax.axvline(0, **_CHANCE)
     style.plain_numbers(ax.xaxis, low, high)
     style.whole_numbers(ax.yaxis)

@@ -91,8 +91,13 @@ def label(ax: Axes, title: str, across: str = "", up: str = "", note: str = "") 
 def bars(ax: Axes | None, names: list[str], values: list[float]) -> Axes:
     """One bar for each name, from the top down."""
     ax = canvas(ax, 4.8 + 0.07 * max(map(display_width, names), default=0), 1.7 + 0.25 * len(names))
-    ax.barh(range(len(names)), values, 0.68, color=[BLUE if value >= 0 else ORANGE for value in values])
-    ax.set_yticks(range(len(names)), names)
+    ax.barh(
+        range(len(names)),
+        values,
+        min(0.68, 0.11 * len(names)),
+        color=[BLUE if value >= 0 else ORANGE for value in values],
+    )
+    named_ticks(ax.yaxis, names)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.spines["left"].set_visible(False)
@@ -116,6 +121,8 @@ def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], below: float = 32) -
         count for count in range(2, len(names) + 1) if sum(part.max() for part in np.array_split(widths, count)) <= room
     ]
     columns = -(-len(names) // -(-len(names) // max(fitting, default=1)))  # as even as the rows allow
+    if any(tick.get_rotation() for tick in ax.xaxis.get_majorticklabels()[:1]):
+        below += max(tick.get_window_extent().height for tick in ax.get_xticklabels()) / ax.figure.dpi * 72 - SMALL
     anchor = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-below, units="points")
     ax.legend(
         handles, names, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=anchor, ncols=columns,
@@ -127,9 +134,9 @@ def color_bar(ax: Axes, colors: ScalarMappable, name: str, left: float = 1.03) -
     """A scale beside the picture. It belongs to `ax`, so a user's grid of pictures keeps its shape."""
     bar = ax.figure.colorbar(colors, cax=ax.inset_axes((left, 0.05, 0.03, 0.9)))
     tidy(bar.ax)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     bar.set_label(name, fontsize=SMALL)
-    plain_numbers(bar.ax.yaxis, colors.norm.vmin or 0, colors.norm.vmax or 0)
+    plain_numbers(bar.ax.yaxis, *bar.ax.get_ylim())
     return bar
 
 
@@ -143,6 +150,11 @@ def plain_numbers(axis: Axis, low: float, high: float) -> None:
         unit, letter = 1, ""
     axis.set_major_locator(ticker.MaxNLocator(6 if high - low > size / 100 else 3, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(lambda at, _: f"{at / unit:z.10g}{letter}".replace("-", "\u2212") if at else "0")
+
+
+def named_ticks(axis: Axis, names: Sequence[str], rotation: float = 0) -> None:
+    """A tick at 0, 1, 2 and so on for each name."""
+    axis.set_ticks(range(len(names)), names, rotation=rotation, parse_math=False, usetex=False)
 
 
 def whole_numbers(axis: Axis) -> None:

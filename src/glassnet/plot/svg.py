@@ -34,7 +34,7 @@ class Picture:
 
 
 def as_svg(draw: Callable[..., Any], size: tuple[float, float], *, titled: bool = True) -> Picture:
-    """Run `draw(ax=...)` on a figure of its own, whatever style the user has set. Unless `titled`, leave the title off."""
+    """Run `draw(ax=...)` on a figure of its own, whatever the user's style. Unless `titled`, leave the title off."""
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(size, layout="constrained")

@@ -17,6 +17,7 @@ from glassnet.plot.svg import Picture, as_svg
 
 HALF = (4.8, 4.0)
 """Inches. Two of these fit across a page, and one across a phone."""
+TALL = (4.8, 4.9)
 WIDEST_HALF = 5.5
 WIDE = (9.6, 4.6)
 
@@ -29,6 +30,11 @@ class Exhibit:
     @property
     def wide(self) -> bool:
         return self.picture.inches > WIDEST_HALF
+
+    @property
+    def scrolls(self) -> bool:
+        """Whether it would be too small to read if a phone showed all of it."""
+        return self.picture.inches >= WIDE[0]
 
 
 def _exhibit(draw: Callable[..., Any], *arguments: Any, size: tuple[float, float] = HALF, reading: str) -> Exhibit:
@@ -49,7 +55,7 @@ def predictions(subject: Subject) -> list[Exhibit]:
             plot.confusion, subject, size=(width, max(height, HALF[1])),
             reading="Blue cells count right answers, and orange cells mistakes.",
         ),
-        _exhibit(plot.calibration, subject, reading="On the dotted line, a probability of 80% comes true 80% of the time."),
+        _exhibit(plot.calibration, subject, reading="On the dotted line, a chance of 80% comes true 80% of the time."),
     ]  # fmt: skip
     if width > WIDEST_HALF:
         found.insert(1, _exhibit(plot.recall, subject, reading="A class with few rows is often a hard one."))
@@ -76,18 +82,19 @@ def columns(subject: Subject, ranked: Importance) -> list[Exhibit]:
 
 
 def inside(model: Model, subject: Subject) -> list[Exhibit]:
-    found = [_exhibit(plot.network, subject, size=WIDE, reading="Blue weights are positive, and orange ones negative.")]
+    found = losses(model, TALL)
     if len(subject.matrix) >= 4:
         reading = "The rows as each layer sees them, flattened to two directions. Rows with one answer should gather."
-        found.append(_exhibit(plot.separation, subject, size=(WIDE[0], 3.4), reading=reading))
-    return found + _recorded(model)
+        found.append(_exhibit(plot.separation, subject, size=TALL, reading=reading))
+    reading = "Blue weights are positive, and orange ones negative."
+    return [*found, *_recorded(model), _exhibit(plot.network, subject, size=WIDE, reading=reading)]
 
 
-def losses(model: Model) -> list[Exhibit]:
+def losses(model: Model, size: tuple[float, float] = HALF) -> list[Exhibit]:
     reading = "Both should fall and level off. A validation loss that rises again is overfitting."
     if not model.histories[0].validation_loss:
         reading = "It should fall and level off. No rows were watched in training, so there is no validation loss."
-    return [_exhibit(plot.losses, model, reading=reading)] if model.histories[0].train_loss else []
+    return [_exhibit(plot.losses, model, size=size, reading=reading)] if model.histories[0].train_loss else []
 
 
 def _recorded(model: Model) -> list[Exhibit]:

@@ -20,7 +20,7 @@ from glassnet.report.verdict import judge, score_table
 
 @dataclass(frozen=True)
 class Report:
-    """What a written report says at its top. `scores` are by the headings of its table, and `basis` names their rows."""
+    """What a report says at its top. `scores` are by the headings of its table, and `basis` names their rows."""
 
     path: Path
     findings: list[Finding]
@@ -29,7 +29,9 @@ class Report:
     gradients_agree: bool
 
     def __repr__(self) -> str:
-        return "\n".join([f"Wrote {self.path}. {self.basis}", *map(str, self.findings or ["No findings."])])
+        return "\n".join(
+            [f"Wrote {self.path}. {self.basis}", *([str(found) for found in self.findings] or ["No findings."])]
+        )
 
 
 @functools.cache
@@ -59,7 +61,6 @@ def write_report(scored: Scored, path: PathLike, source: str | None = None) -> R
         columns=tables.columns(model),
         predictions=gallery.predictions(subject),
         effects=gallery.columns(subject, ranked),
-        losses=gallery.losses(model),
         inside=gallery.inside(model, subject),
         layers=tables.layers(subject),
         settings=tables.settings(model),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from glassnet.data.layout import count_rows
 from glassnet.insight.linear import linear_metrics
 from glassnet.insight.measures import name_measure, spell_measure
 from glassnet.insight.metrics import leading_metrics, measure, measure_guessing
@@ -27,7 +28,7 @@ def judge(scored: Scored, source: str | None) -> Verdict:
     """`source` names the file that the rows came from."""
     model, truth = scored.model, scored.truth[scored.rows]
     here, guessing = measure(model.target, truth, scored.outputs), measure_guessing(model.target, truth)
-    rows = f"{len(truth):,} rows" + (f" of {source}" if source else "")
+    rows = count_rows(len(truth)) + (f" of {source}" if source else "")
     also: dict[str, Metrics] = {}
     if scored.origin == "held-out" and model.score:
         badge, guessing = "held-out rows", model.score.guessing
@@ -36,8 +37,8 @@ def judge(scored: Scored, source: str | None) -> Verdict:
     elif scored.origin == "other":
         badge = "the rows given"
         basis = (
-            f"Scored on {rows}. This is not the table that the model was trained on. "
-            "The score is a fair test as long as none of its rows were in that table."
+            f"Scored on {rows}. They are not the whole training table, but whether some were in it is not known. "
+            "The score is a fair test only if none were."
         )
         pictured = f"These show the {rows}."
     elif scored.origin == "validation":

@@ -1,0 +1,178 @@
+import datetime
+import io
+import itertools
+import subprocess
+import sys
+from functools import partial
+
+import matplotlib
+import numpy as np
+import polars as pl
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+import glassnet as gn
+from glassnet.lessons.iris import load
+from glassnet.plot.svg import as_svg
+
+ANY_TASK = ["network", "flow", "separation", "slope", "surface", "importance"]
+CLASSES = ["confusion", "recall", "roc", "precision_recall", "calibration"]
+
+
+@pytest.fixture(autouse=True)
+def pyplot():
+    from matplotlib import pyplot
+
+    pyplot.switch_backend("agg")
+    yield pyplot
+    pyplot.close("all")
+
+
+@pytest.fixture(scope="module")
+def iris():
+    x, y, _ = load()
+    layers = [gn.Standardize(), gn.Dense(9), gn.ReLU(), gn.Dropout(0.1), gn.Dense(6), gn.Tanh(), gn.Dense(3)]
+    net = gn.Network(layers, gn.SoftmaxCrossEntropy())
+    history = net.fit(x[::2], y[::2], gn.Adam(0.02), 40, validation=(x[1::2], y[1::2]), patience=40, record=True)
+    return net, history, x, y
+
+
+@pytest.fixture(scope="module")
+def awkward():
+    random = np.random.default_rng(0)
+    x = pl.DataFrame(
+        {
+            "$a$ & <b>": random.normal(size=200) * 1e6,
+            "_kind": random.choice(["$x^$", "_y"], 200),
+            "day": [datetime.date(2024, 1, 1) + datetime.timedelta(int(day)) for day in random.integers(700, size=200)],
+        }
+    )
+    y = pl.Series("$price$", x["$a$ & <b>"] + 1e6 * (x["_kind"] == "_y"))
+    return gn.Regressor(members=2, epochs=5, random_state=0).fit(x, y), x, y
+
+
+def assert_readable(ax):
+    """No text is cut off by the figure's edge, and no two texts overlap."""
+    drawn, draw = [], Text.draw
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Text, "draw", lambda text, renderer: (drawn.append(text), draw(text, renderer)))
+        FigureCanvasAgg(ax.figure).draw()
+    boxes = [(text.get_text(), text.get_window_extent()) for text in drawn if text.get_text() and text.get_visible()]
+    page = ax.figure.bbox.padded(1)
+    assert [text for text, box in boxes if not (page.contains(*box.min) and page.contains(*box.max))] == []
+    pairs = itertools.combinations(boxes, 2)
+    assert [(a, b) for (a, one), (b, other) in pairs if one.padded(-1).overlaps(other.padded(-1))] == []
+    assert ax.get_title("left")
+    return [text for text, _ in boxes]
+
+
+@pytest.mark.parametrize("name", ANY_TASK + CLASSES)
+def test_pictures_of_a_network(iris, name):
+    net, _, x, y = iris
+    ax = getattr(gn.plot, name)(net, x, y)
+    assert_readable(ax)
+    assert name in ("network", "flow") or (ax.get_xlabel() and ax.get_ylabel())
+
+
+@pytest.mark.parametrize("name", [*ANY_TASK, "predictions", "errors"])
+def test_pictures_of_an_estimator(awkward, name):
+    assert_readable(getattr(gn.plot, name)(*awkward))
+
+
+@pytest.mark.parametrize("column", ["$a$ & <b>", "_kind", "day"])
+def test_names_appear_as_typed_for_every_kind_of_column(awkward, column):
+    model, x, y = awkward
+    assert {column, "predicted $price$"} <= set(assert_readable(gn.plot.effect(model, x, column)))
+    other = "day" if column != "day" else "_kind"
+    svg = as_svg(partial(gn.plot.surface, model, x, y, (column, other)), (6, 5)).svg
+    assert f">{column.replace('&', '&amp;').replace('<b>', '&lt;b&gt;')}</text>" in svg
+    assert ">$price$ (dots are true)</text>" in svg
+
+
+def test_an_explanations_bars_are_its_pushes(awkward):
+    found = gn.explain(awkward[0], awkward[1], 3)
+    ax = gn.plot.explanation(found)
+    assert [bar.get_width() for bar in ax.patches] == list(found.contributions.values())
+    assert_readable(ax)
+
+
+def test_the_curves_are_the_history_and_the_kept_epoch_is_marked(iris):
+    net, history, *_ = iris
+    ax = Figure().subplots()
+    assert gn.plot.losses(history, ax=ax) is ax
+    training, validation, kept = (line.get_xydata() for line in ax.lines)
+    assert (training[:, 1].tolist(), validation[:, 1].tolist()) == (history.train_loss, history.validation_loss)
+    assert kept.tolist() == [[np.argmin(history.validation_loss) + 1, min(history.validation_loss)]]
+    for name, measure, place in [
+        ("activations", "activation", 2),
+        ("gradients", "gradient", 1),
+        ("dead_units", "dead", 2),
+    ]:
+        ax = getattr(gn.plot, name)(net, history)
+        assert ax.lines[0].get_ydata().tolist() == [entry[measure][place] for entry in history.statistics]
+        assert_readable(ax)
+
+
+def test_thirty_classes_and_three_hundred_columns_are_summarised():
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(900, 300)), np.arange(900) % 30
+    net = gn.Network([gn.Dense(40), gn.ReLU(), gn.Dense(30)], gn.SoftmaxCrossEntropy())
+    classes = [f"a long class name {number}" for number in range(30)]
+    for name, says in [
+        ("network", "heat map"), ("confusion", "900 rows"), ("roc", "weakest of 30"), ("importance", "15 of 300"),
+        ("separation", "24 other classes"),
+    ]:  # fmt: skip
+        assert says in " ".join(assert_readable(getattr(gn.plot, name)(net, x, y, classes=classes)))
+
+
+def test_many_rows_are_sampled_and_that_is_said():
+    x = np.random.default_rng(0).normal(size=(1_000_000, 2))
+    net = gn.Network([gn.Dense(1)], gn.BinaryCrossEntropy())
+    assert "a sample of 600 of 1,000,000 rows" in assert_readable(gn.plot.surface(net, x, x[:, 0] > 0))
+
+
+def test_korean_needs_no_font_in_an_svg_and_the_users_settings_stay(iris, recwarn):
+    net, _, x, y = iris
+    before = dict(matplotlib.rcParams)
+    assert (
+        ">부채붓꽃</text>" in as_svg(partial(gn.plot.confusion, net, x, y, classes=["부채붓꽃", "b", "c"]), (5, 4)).svg
+    )
+    assert not recwarn and dict(matplotlib.rcParams) == before
+
+
+def test_a_dollar_is_no_formula_on_the_users_own_axes(iris):
+    net, _, x, y = iris
+    ax = gn.plot.surface(net, x, y, (0, 1), names=["$\\oops$", "b", "c", "d"], ax=Figure().subplots())
+    ax = gn.plot.confusion(net, x, y, classes=["$\\oops$", "b", "c"], ax=ax.figure.add_subplot())
+    ax.figure.savefig(io.BytesIO())
+    assert ax.get_yticklabels()[0].get_text() == "$\\oops$"
+
+
+def test_mistakes_are_explained(iris, awkward):
+    net, _, x, y = iris
+    for call, words in [
+        (lambda: gn.plot.losses(net), "History"),
+        (lambda: gn.plot.gradients(awkward[0]), "record=True"),
+        (lambda: gn.plot.confusion(*awkward), "predicts numbers"),
+        (lambda: gn.plot.confusion(net, x), "give x and y"),
+        (lambda: gn.plot.confusion(net, x, y[:5]), "150 rows"),
+        (lambda: gn.plot.surface(net, x, y, ("x0", "petal")), "no column 'petal'"),
+        (lambda: gn.plot.slope(net, x, y, "1.weight", (9, 9)), "no entry"),
+        (lambda: gn.plot.network(gn.Classifier()), "Was fit called"),
+    ]:
+        with pytest.raises(gn.InputError, match=words):
+            call()
+
+
+def test_drawing_a_network_imports_nothing_heavy():
+    code = """
+import sys, glassnet as gn
+from matplotlib.figure import Figure
+net, x, y = gn.Network([gn.Dense(2)], gn.SoftmaxCrossEntropy()), [[0, 1], [1, 0]], [0, 1]
+gn.plot.losses(net.fit(x, y), ax=Figure().subplots())
+gn.plot.roc(net, x, y, ax=Figure().subplots())
+print([name for name in ("matplotlib.pyplot", "polars", "sklearn") if name in sys.modules])
+"""
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
