@@ -147,8 +147,8 @@ def test_without_test_rows_nothing_is_called_a_test_score(session, tmp_path):
 def test_the_map_puts_each_row_in_its_own_region(session):
     session.do_data(key="xor", noise=0.0)
     train(session, 100)
-    plane, cells = session.sent[-1]["plane"], session.frame(exact=True)["regions"]["classes"].reshape(80, 80)
-    under = cells[((1 - plane["y"]) * 80).astype(int), (plane["x"] * 80).astype(int)]
+    plane, cells = session.sent[-1]["plane"], session.frame(exact=True)["regions"]["classes"].reshape(120, 120)
+    under = cells[((1 - plane["y"]) * 120).astype(int), (plane["x"] * 120).astype(int)]
     assert np.mean(under == plane["answers"]) > 0.97
 
 

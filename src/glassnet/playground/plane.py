@@ -1,6 +1,7 @@
 """The plane that the maps show: two columns vary across it, and every other column is held at its usual value."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from glassnet.errors import InputError
 from glassnet.insight.sampling import sample_rows
 from glassnet.playground.dataset import Dataset
 
-MAP_CELLS = 80
-UNIT_CELLS = 24
+_MAP_CELLS, _FINE_CELLS, _UNIT_CELLS = 72, 120, 22  # Along each side.
+_MOST_FINE_INPUTS = 200
 _SHOWN_POINTS = 1_200
 _SHOWN_CATEGORIES = 10
 _STACKING_RANGE = 20
+_JUDGED_ROWS, _CANDIDATES = 300, 10
 
 
 @dataclass(frozen=True)
@@ -47,24 +49,20 @@ class Plane:
         self.data, self.curve = data, up is None and not data.classes
         self.rows = sample_rows(len(data.x), _SHOWN_POINTS)
         self.across, self.up = (self._axis(name, fixed_range) if name else None for name in (across, up))
-        self.map_inputs, self.unit_inputs = self._grid(MAP_CELLS), self._grid(UNIT_CELLS)
+        self.map_inputs, self.unit_inputs = self._grid(_MAP_CELLS), self._grid(_UNIT_CELLS)
         self.truth = _number_axis(data.output_names[0], "number", data.problem.truth[self.rows].ravel())
 
     @classmethod
     def telling(cls, data: Dataset, fixed_range: bool = False) -> "Plane":
-        """The plane of the two columns that say most about the target in the training rows, numbers first."""
-        rows = data.split.train[sample_rows(len(data.split.train), _SHOWN_POINTS)]
-        answers = np.eye(len(data.classes))[data.y[rows]] if data.classes else data.y[rows]
-        x, answers = _standard(data.x[rows]), _standard(answers)
-        columns, places, chosen = data.encoding.columns, data.encoding.places, list[str]()
-        for _ in range(min(2, len(columns))):
-            strength = ((x.T @ answers) ** 2).sum(axis=1)
-            ranks = {name: (columns[name].kind == "number", strength[places[name]].max(initial=0)) for name in columns}
-            chosen.append(max((name for name in columns if name not in chosen), key=ranks.__getitem__))
-            told = x[:, places[chosen[-1]]]  # The second column should say what the first does not.
-            x = _standard(x - told @ np.linalg.lstsq(told, x)[0])
-        across, *up = (name for name in columns if name in chosen)
+        """The plane of the two columns that say most about the target in the training rows."""
+        chosen = _telling_pair(data) if len(data.encoding.columns) > 2 else data.encoding.columns
+        across, *up = (name for name in data.encoding.columns if name in chosen)
         return cls(data, across, up[0] if up else None, fixed_range)
+
+    @cached_property
+    def fine_inputs(self) -> Array:
+        """A sharper map, for when there is time to work it out."""
+        return self._grid(_FINE_CELLS) if self.data.x.shape[1] <= _MOST_FINE_INPUTS else self.map_inputs
 
     def describe(self) -> dict[str, Any]:
         data, jitter = self.data, np.random.default_rng(0).uniform(-0.35, 0.35, (2, len(self.rows)))
@@ -122,6 +120,28 @@ class Plane:
         return self.data.inputs_for({name: _cells(columns[name], varying.get(name), cells * lines) for name in columns})
 
 
+def _telling_pair(data: Dataset) -> tuple[str, str]:
+    """The column that goes most with the target, numbers first, and the one that best helps it to sort the rows."""
+    rows = data.split.train[sample_rows(len(data.split.train), _JUDGED_ROWS)]
+    x, answers = (
+        _standard(data.x[rows]),
+        _standard(np.eye(len(data.classes))[data.y[rows]] if data.classes else data.y[rows]),
+    )
+    columns, places, strength = data.encoding.columns, data.encoding.places, ((x.T @ answers) ** 2).sum(axis=1)
+    first, *others = sorted(
+        columns, key=lambda name: (columns[name].kind != "number", -strength[places[name]].max(initial=0))
+    )
+
+    def neighbours_error(second: str) -> float:
+        points = x[:, [*places[first], *places[second]]]
+        distances = (points**2).sum(axis=1) - 2 * points @ points.T
+        np.fill_diagonal(distances, np.inf)
+        return float(((answers[distances.argsort(axis=1)[:, :7]].mean(axis=1) - answers) ** 2).sum())
+
+    alike = [name for name in others[:_CANDIDATES] if columns[name].kind == columns[others[0]].kind]
+    return first, min(alike, key=neighbours_error)
+
+
 def _cells(column: Column, values: Array | None, count: int) -> Array:
     """Places along an axis as a column's cells, or without them its median or its commonest value."""
     if isinstance(column, CategoryColumn):
@@ -147,4 +167,4 @@ def _share(axis: Axis, values: Array) -> Array:
 
 
 def _standard(values: Array) -> Array:
-    return (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-4)
+    return (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-12)

@@ -34,6 +34,10 @@ class Given:
 
 
 class Session:
+    run: Run
+    plane: Plane
+    _source: Source
+
     def __init__(self, send: Callable[[Message], None], given: Given | None = None) -> None:
         self._send = send
         self._files = sources.EXAMPLE_FILES | ({"given": given.file} if given else {})
@@ -172,7 +176,7 @@ class Session:
             "batch": run.batches % training.batches_per_epoch,
             "batches": training.batches_per_epoch,
             "network": views.network(run, self.plane),
-            "regions": views.regions(run, self.plane),
+            "regions": views.regions(run, self.plane, fine=exact and not self.playing),
             "curves": views.curves(run, exact),
             "scores": views.scores(run, self.plane, exact),
         }

@@ -15,7 +15,7 @@ from glassnet.playground.plane import Plane
 from glassnet.playground.run import Run
 
 _CURVE_POINTS = 400
-_ROWS_SCORED_LIVE = 2_000
+_ROWS_SCORED_LIVE = 1_000
 _SCATTERED_ROWS = 300
 
 
@@ -36,9 +36,9 @@ def network(run: Run, plane: Plane) -> dict[str, Any]:
     return {"weights": [shown(run.net.parameters[f"{place}.weight"]) for place in run.dense], "maps": maps}
 
 
-def regions(run: Run, plane: Plane) -> dict[str, Any]:
+def regions(run: Run, plane: Plane, fine: bool) -> dict[str, Any]:
     """For classes: each cell's likeliest one, its lead over the next, and the shown rows that are predicted wrong."""
-    outputs = run.net.predict(plane.map_inputs, threads=1)
+    outputs = run.net.predict(plane.fine_inputs if fine else plane.map_inputs, threads=1)
     if not run.data.classes:
         return {"surface": plane.truth_shares(outputs)}
     best, second = np.zeros((2, len(outputs)), outputs.dtype)

@@ -134,7 +134,7 @@
  * @property {{classes?: Uint8Array, lead?: Uint8Array, wrong?: Int32Array, surface?: Numbers}} regions
  * @property {Curves} curves
  * @property {Scores} scores
- * @property {Finding[] | null} findings
+ * @property {Finding[] | null} [findings]
  * @property {Probe | null} probe
  * @property {Step} [step]
  */
