@@ -27,7 +27,7 @@ OTHERS = {"drawn": "Draw your own", "iris": "Iris", "gradient": "One row (gradie
 EXAMPLE_FILES = {"penguins": TableFile(PENGUINS, "Penguins", "examples.PENGUINS")}
 PENS = ["A", "B", "C", "D"]
 
-_FIRST_DRAWING = [[x, x * side + 0.1 * side, int(side > 0)] for x in (-0.7, -0.5, 0.4, 0.6) for side in (-1, 1)]
+_FIRST_DRAWING = [[x, x * side + 0.1 * side, int(side > 0)] for side in (-1, 1) for x in (-0.7, -0.5, 0.4, 0.6)]
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ export function showPens(scene) {
   const { plane } = scene;
   active = scene.source.key === "drawn";
   for (const control of document.querySelectorAll(".needs-data")) control.toggleAttribute("disabled", isBlank());
+  document.body.classList.toggle("blank", isBlank());
   get("map").classList.toggle("drawing", active);
   if (!active) return;
   points ??= Array.from(plane.answers, (pen, row) => [...valuesAt(scene, [plane.x[row], plane.y[row]]), pen]);
