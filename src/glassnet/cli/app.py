@@ -12,11 +12,14 @@ from typer.core import TyperGroup
 
 import glassnet
 from glassnet.cli import terminal
+from glassnet.cli.check import check
 from glassnet.cli.demo import demo
 from glassnet.cli.evaluate import evaluate
+from glassnet.cli.explain import explain
 from glassnet.cli.export import export
 from glassnet.cli.play import play
 from glassnet.cli.predict import predict
+from glassnet.cli.report import report
 from glassnet.cli.train import train
 from glassnet.cli.tune import tune
 from glassnet.errors import DataWarning, InputError
@@ -26,6 +29,9 @@ COMMANDS: list[Callable[..., None] | typer.Typer] = [
     train,
     predict,
     evaluate,
+    report,
+    explain,
+    check,
     tune,
     export,
     play,

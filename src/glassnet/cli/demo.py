@@ -66,17 +66,13 @@ def _save_curves(lesson: IrisLesson, title: str, path: Path) -> None:
 
     from glassnet.data.atomic import atomic_write
     from glassnet.errors import InputError
+    from glassnet.plot import losses
 
-    figure = Figure(figsize=(7, 4))
+    figure = Figure(figsize=(7, 4), layout="constrained")
     kind = path.suffix.lower().removeprefix(".") or "png"
     if kind not in figure.canvas.get_supported_filetypes():
         raise InputError(f"A plot cannot be saved as .{kind}. Use .png, .svg or .pdf.")
-    ax = figure.subplots()
-    epochs = range(1, len(lesson.history.train_loss) + 1)
-    ax.plot(epochs, lesson.history.train_loss, label="training")
-    ax.plot(epochs, lesson.history.validation_loss, label="test")
-    ax.set(title=title, xlabel="epoch", ylabel="loss")
-    ax.legend()
+    losses(lesson.history, ax=figure.subplots(), names=("training", "test")).set_title(title, loc="left")
     with atomic_write(path) as file:
         figure.savefig(file, format=kind)
 

@@ -1,11 +1,7 @@
 """`glassnet evaluate`: how good a saved model is on a table whose answers are known."""
 
-from typing import Annotated
-
-import typer
-
 from glassnet.cli import terminal
-from glassnet.cli.options import Json, ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.options import Answers, Json, ModelFile, Reading, TableFile, reads_table
 from glassnet.cli.rows import labelled_rows
 from glassnet.errors import InputError
 
@@ -14,9 +10,7 @@ from glassnet.errors import InputError
 def evaluate(
     model_file: ModelFile,
     file: TableFile,
-    target: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column of answers, if it is not named as in training.")
-    ] = None,
+    target: Answers = None,
     json: Json = False,
     *,
     reading: Reading,

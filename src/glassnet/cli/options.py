@@ -17,6 +17,9 @@ import typer
 
 TableFile = Annotated[Path, typer.Argument(metavar="FILE", help="A table: CSV, TSV, .gz, xlsx or Parquet.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model saved by `glassnet train`.")]
+Answers = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The column of answers, if it is not named as in training.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
 

@@ -86,9 +86,12 @@ def _answered(
     from glassnet.data.encoding import warn_of_unseen
     from glassnet.data.names import quoted, unique_names
     from glassnet.data.writing import Rows
+    from glassnet.insight.drift import DriftWatch
 
     unseen: Counter[str] = Counter()
+    watch = DriftWatch(model, categories=False)
     for chunk in rows:
+        watch.add(chunk.table)
         answers = _answers(model, model.outputs(chunk.table, unseen), threshold)
         # The answers keep their promised names, so an older `prediction` in the file makes way.
         promised = [answer.name for answer in answers]
@@ -103,6 +106,8 @@ def _answered(
         yield Rows(chunk.cells.rename(names).hstack(answers), values)
         update(rows.file.fraction_read)
     warn_of_unseen(unseen)
+    if drift := watch.finding():
+        terminal.warn(str(drift))
     if moved := [old for old, new in names.items() if old != new]:
         terminal.warn(
             f"{rows.file.name} already has {quoted(moved)}, now named {quoted([names[old] for old in moved])}."

@@ -11,23 +11,15 @@ from glassnet.cli import terminal
 from glassnet.data.cells import Doubt
 from glassnet.data.names import quoted
 from glassnet.data.reading import Source
-from glassnet.insight.metrics import TOP_SHARE, has_rare_class, leading_metrics, rarer_class
+from glassnet.insight.finding import Finding
+from glassnet.insight.measures import name_measure, spell_measure
+from glassnet.insight.metrics import has_rare_class, leading_metrics, rarer_class
 from glassnet.model.fitted import Metrics, Model
 from glassnet.model.problem import Problem
 from glassnet.model.target import Classes, Target
 
 _NAMES_SHOWN = 40
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
-_MEASURES = {
-    "accuracy": ("accuracy", "share of rows right"),
-    "log_loss": ("log-loss", "lower is better"),
-    "auc": ("AUC", "1 is a perfect ranking"),
-    "average_precision": ("average precision", 'of "{positive}"'),
-    "lift": ("lift", f'of "{{rarer}}" in the top {TOP_SHARE:.0%} of rows'),
-    "r2": ("R squared", "1 is perfect"),
-    "rmse": ("RMSE", "in the target's units"),
-    "mae": ("mean error", "in the target's units"),
-}
 
 
 def show_problem(file: Path, source: Source, problem: Problem, *, quiet: bool = False) -> None:
@@ -70,7 +62,7 @@ def show_problem(file: Path, source: Source, problem: Problem, *, quiet: bool = 
         lines += ignored[:_NAMES_SHOWN]
         if len(ignored) > _NAMES_SHOWN:
             lines.append((f"{len(ignored) - _NAMES_SHOWN:,} more", "ignored; --json lists them all"))
-    _show_table(lines)
+    show_table(lines)
     if roles.identifiers:
         terminal.say("To use an ignored column anyway, give --keep COLUMN.")
 
@@ -87,18 +79,24 @@ def show_score(model: Model, defaults: Metrics | None = None) -> None:
 
 def show_metrics(target: Target, metrics: Metrics, guessing: Metrics, defaults: Metrics | None = None) -> None:
     """Print a model's measures beside those of guessing, the most telling first."""
-    classes = {}
-    if isinstance(target, Classes):
-        classes = {"positive": target.labels[target.positive], "rarer": target.labels[rarer_class(target)]}
-        if has_rare_class(target):
-            terminal.say(f'Only {min(target.shares):.1%} of the rows are "{classes["rarer"]}", so go by AUC and lift.')
+    if isinstance(target, Classes) and has_rare_class(target):
+        rarer = target.labels[rarer_class(target)]
+        terminal.say(f'Only {min(target.shares):.1%} of the rows are "{rarer}", so go by AUC and lift.')
     terminal.say()
     columns = {"model": metrics, **({"defaults": defaults} if defaults else {}), "guessing": guessing}
     lines = [("", *columns, "")]
     for key in leading_metrics(target):
-        name, hint = _MEASURES[key]
-        lines.append((name, *(_figure(key, each.get(key)) for each in columns.values()), hint.format(**classes)))
-    _show_table(lines, right=tuple(range(1, 1 + len(columns))))
+        name, hint = name_measure(key, target)
+        lines.append((name, *(spell_measure(key, each.get(key)) for each in columns.values()), hint))
+    show_table(lines, right=tuple(range(1, 1 + len(columns))))
+
+
+def show_findings(findings: list[Finding]) -> None:
+    if not findings:
+        terminal.say("\nNo findings: nothing looks wrong.")
+    for finding in findings:
+        terminal.say(f"\nFinding ({finding.kind}): {finding.summary}", style="bold")
+        terminal.say(f"  {finding.evidence}\n  {finding.advice}")
 
 
 def describe(file: Path, source: Source, problem: Problem, model: Model) -> dict[str, Any]:
@@ -125,15 +123,7 @@ def describe(file: Path, source: Source, problem: Problem, model: Model) -> dict
     }
 
 
-def _figure(key: str, value: float | None) -> str:
-    if value is None:
-        return "-"
-    if key in ("rmse", "mae"):
-        return f"{value:,.0f}" if 1000 <= value < 1e12 else f"{value:.4g}"
-    return format(value, {"accuracy": ".1%", "lift": ".1f"}.get(key, "z.3f" if abs(value) < 1e6 else ".3g"))
-
-
-def _show_table(lines: Iterable[tuple[str, ...]], right: tuple[int, ...] = ()) -> None:
+def show_table(lines: Iterable[tuple[str, ...]], right: tuple[int, ...] = ()) -> None:
     """Print aligned columns under a bold first line. Nothing is wrapped or cut, so that names can be copied."""
     rows = [[terminal.plain(cell) for cell in line] for line in lines]
     widths = [min(max(map(cell_len, column)), 40) for column in zip(*rows, strict=True)]

@@ -44,6 +44,7 @@ def train(
     file: TableFile,
     target: Target,
     out: Out = None,
+    report: Annotated[Path | None, _option(None, "FILE.html", "Also write a report on the held-out rows.")] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     json: Json = False,
@@ -81,7 +82,9 @@ def train(
     """
     from glassnet.cli import summary
     from glassnet.data.atomic import check_output
+    from glassnet.insight.findings import scored_findings
     from glassnet.insight.holdout import train_and_score
+    from glassnet.insight.scored import Scored
     from glassnet.model.recipe import Settings
 
     settings = Settings(
@@ -89,6 +92,10 @@ def train(
         batch_size=batch_size, weight_decay=weight_decay, width=width, depth=depth, members=members,
     )  # fmt: skip
     check_output(out or unused_name(file), file)
+    if report is not None:
+        check_output(report, file)
+        if report.expanduser().resolve() == (out or unused_name(file)).expanduser().resolve():
+            raise InputError(f"{report} cannot hold both the model and the report. Give them different names.")
     source, problem = read_problem(
         file, target, task, reading, groups=group, times=time, ignore=ignore, categories=categories, keep=keep,
         class_weight=class_weight,
@@ -96,14 +103,26 @@ def train(
     summary.show_problem(file, source, problem, quiet=json)
 
     with terminal.progress("Training") as progress:
-        model = train_and_score(problem, settings, seed=seed, n_jobs=jobs, progress=progress).model
+        scored = Scored.of_training(train_and_score(problem, settings, seed=seed, n_jobs=jobs, progress=progress))
+    model = scored.model
     saved = save(model, out, file)
+    findings = scored_findings(scored)
+    if not json:
+        summary.show_score(model)
+        summary.show_findings(findings)
+    if report is not None:
+        with terminal.progress("Making the report"):
+            from glassnet.report.page import write_report
+
+            write_report(scored, report, file.name)
 
     if json:
-        terminal.print_json(summary.describe(file, source, problem, model) | {"model": str(saved)})
+        made = {"findings": [finding.describe() for finding in findings], "model": str(saved), "report": report}
+        terminal.print_json(summary.describe(file, source, problem, model) | made)
     else:
-        summary.show_score(model)
         terminal.say(f"\nSaved {saved}. To use it: glassnet predict {shlex.quote(str(saved))} NEW_ROWS.csv")
+        if report is not None:
+            terminal.say(f"Wrote {report}")
 
 
 def read_problem(file: Path, target: str, task: Any, reading: Reading, **options: Any) -> tuple["Source", "Problem"]:

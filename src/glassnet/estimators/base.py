@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from glassnet.data.atomic import PathLike
 from glassnet.data.columns import as_table
 from glassnet.errors import DataWarning, InputError
+from glassnet.estimators.inside import SeeingInside
 from glassnet.export import write_onnx
 from glassnet.model.file import save_model
 from glassnet.model.fitted import Model
@@ -26,7 +27,7 @@ from glassnet.nn.network import Network
 
 
 @dataclasses.dataclass(repr=False, eq=False)
-class Estimator(BaseEstimator):
+class Estimator(SeeingInside, BaseEstimator):
     """The settings of both estimators. Whatever is None is chosen for the table."""
 
     hidden: Sequence[int] | int | None = None
@@ -58,6 +59,7 @@ class Estimator(BaseEstimator):
         groups: Any = None,
         times: Any = None,
         validation: tuple[Any, ...] | None = None,
+        record: bool = False,
     ) -> Self:
         """Learn the column handling and train the networks.
 
@@ -68,12 +70,13 @@ class Estimator(BaseEstimator):
             groups: A column's name, or a value for each row. A group is never split between training and validation.
             times: A column's name, or a date or number for each row. Validation rows are then the latest.
             validation: `(X, y)` or `(X, y, weights)` to watch, in place of rows held out from `X`.
+            record: Keep each layer's statistics, for `gn.plot.activations`, `gradients` and `dead_units`.
         """
         if validation is not None and not (isinstance(validation, tuple | list) and len(validation) in (2, 3)):
             raise InputError("validation must be (X, y) or (X, y, weights).")
         settings, seed = self._settings(), self._seed()
         problem = self._pose(X, y, weights=sample_weight, groups=groups, times=times)
-        self.model_ = fit_model(problem, settings, seed=seed, validation=validation, n_jobs=self.n_jobs)
+        self.model_ = fit_model(problem, settings, seed=seed, validation=validation, n_jobs=self.n_jobs, record=record)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -41,11 +41,12 @@ def fit_model(
     validation: tuple[Any, ...] | None = None,
     n_jobs: int | None = None,
     progress: Progress | None = None,
+    record: bool = False,
 ) -> Model:
     """Fit a model to all the rows of `problem`.
 
     Each member holds out other rows to choose its best epoch. With `validation`, which is (x, y) or (x, y, weights),
-    all of them train on every row and watch that instead.
+    all of them train on every row and watch that instead. `record` keeps each layer's statistics in the histories.
     """
     given = problem
     problem = _repeat_weighted_rows(problem)
@@ -63,7 +64,7 @@ def fit_model(
         splits = _member_splits(problem, recipe.members, seed)
 
     jobs = [
-        partial(train_member, recipe, member_seed, data, split, watched)
+        partial(train_member, recipe, member_seed, data, split, watched, record=record)
         for member_seed, split in zip(_member_seeds(seed, recipe.members), splits, strict=True)
     ]
     model.networks, model.histories, held_scores = map(list, zip(*run_jobs(jobs, n_jobs, progress), strict=True))
@@ -214,6 +215,7 @@ def train_member(
     *,
     threads: int,
     progress: Progress | None,
+    record: bool = False,
 ) -> tuple[Network, History, Any]:
     """A trained network, its history, and its scores on the rows that it watched."""
     network = recipe.network(seed)
@@ -231,5 +233,6 @@ def train_member(
         validation=validation,
         threads=threads,
         progress=progress,
+        record=record,
     )
     return network, history, None if watched is None else network.scores(watched.x, threads).astype(np.float64)

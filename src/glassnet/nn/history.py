@@ -43,3 +43,9 @@ class History:
             if losses:
                 parts.append(f"{name} loss {losses[0]:.4g} -> {losses[(self.best_epoch or 0) - 1]:.4g}")
         return f"History({', '.join(parts)})"
+
+    def _repr_svg_(self) -> str | None:
+        """The loss curves, for a notebook."""
+        from glassnet.plot.svg import history_svg
+
+        return history_svg(self) if self.train_loss else None

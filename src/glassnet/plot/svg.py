@@ -11,7 +11,9 @@ import matplotlib
 import matplotlib.style
 from matplotlib.figure import Figure
 
+from glassnet.nn.history import History
 from glassnet.plot.style import NOTE
+from glassnet.plot.training import losses
 
 _SETTINGS = {
     "svg.fonttype": "none",
@@ -50,3 +52,7 @@ def as_svg(draw: Callable[..., Any], size: tuple[float, float], *, titled: bool 
     svg = text.getvalue()
     # Groups are numbered alike in every picture, and a page may not repeat an id.
     return Picture(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]), title, note, size[0])
+
+
+def history_svg(history: History) -> str:
+    return as_svg(lambda ax: losses(history, ax=ax), (5.5, 3.6)).svg

@@ -1,0 +1,45 @@
+"""`glassnet check`: a saved model's backpropagation against finite differences, on real rows."""
+
+import typer
+
+from glassnet.cli import terminal
+from glassnet.cli.options import Answers, Json, ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.rows import labelled_rows
+
+FAILED = 1
+
+
+@reads_table
+def check(
+    model_file: ModelFile, file: TableFile, target: Answers = None, json: Json = False, *, reading: Reading
+) -> None:
+    """Verify a model's gradients on rows that have the answers. A failed check exits with status 1.
+
+    Example:  glassnet check penguins.glassnet penguins.csv
+    """
+    from glassnet.insight.checking import CHECKED_ROWS, check_networks
+    from glassnet.insight.tabular import model_subject
+    from glassnet.model.file import load_model
+
+    model = load_model(model_file)
+    results = []
+    with terminal.progress("Checking") as update:
+        subject = model_subject(model, *labelled_rows(model, file, reading, target))
+        for result in check_networks(subject):
+            results.append(result)
+            update(len(results) / len(model.networks))
+
+    rows = min(CHECKED_ROWS, len(subject.matrix))
+    if json:
+        networks = [{"passed": r.passed, "summary": r.headline, "faulty": r.faulty} for r in results]
+        terminal.print_json({"passed": all(results), "rows": rows, "networks": networks})
+    else:
+        shown = next((place for place, result in enumerate(results) if not result), 0)
+        terminal.say(f"Backpropagation against finite differences, on {rows} of the rows of {file}.\n")
+        terminal.say(f"Network {shown + 1} of {len(results)}. " * (len(results) > 1) + repr(results[shown]))
+        if len(results) > 1:
+            terminal.say()
+            for number, result in enumerate(results, start=1):
+                terminal.say(f"Network {number}: {result.headline}")
+    if not all(results):
+        raise typer.Exit(FAILED)

@@ -1,0 +1,60 @@
+"""`glassnet explain`: how much each column pushed one prediction."""
+
+from typing import Annotated
+
+import typer
+
+from glassnet.cli import terminal
+from glassnet.cli.options import Json, ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.rows import input_rows
+from glassnet.errors import InputError
+
+_LINES = 20
+_BAR = 12
+
+
+@reads_table
+def explain(
+    model_file: ModelFile,
+    file: TableFile,
+    row: Annotated[int, typer.Option(metavar="N", help="The row to explain. The first data row is 1.")],
+    label: Annotated[
+        str | None, typer.Option("--class", metavar="NAME", help="Explain this class, not the predicted one.")
+    ] = None,
+    json: Json = False,
+    *,
+    reading: Reading,
+) -> None:
+    """Show how much each column pushed one row's prediction away from the average.
+
+    \b
+    Examples:
+      glassnet explain penguins.glassnet penguins.csv --row 3
+      glassnet explain churn.glassnet customers.xlsx --row 120 --class yes
+    """
+    from glassnet.cli.summary import show_table
+    from glassnet.data.layout import count_rows
+    from glassnet.insight import explanation
+    from glassnet.model.file import load_model
+
+    model = load_model(model_file)
+    with terminal.progress(f"Explaining row {row}"):
+        table = input_rows(model, file, reading).table()
+        if not 1 <= row <= table.height:
+            raise InputError(f"There is no row {row}: {file} has {count_rows(table.height)}, and the first is 1.")
+        found = explanation.explain(model, table, row - 1, label=label)
+    if json:
+        terminal.print_json({"row": row} | vars(found))
+        return
+
+    predicted = f'"{found.prediction}"' if model.task == "classify" else found.spell(found.prediction)
+    terminal.say(f"Row {row:,} of {file}: the prediction is {predicted}.")
+    terminal.say(f"{found.headline}\n")
+    lines = found.largest(_LINES)
+    longest = max((abs(push) for *_, push in lines), default=0) or 1
+    pushes = [
+        (name, cell, found.spell(push, signed=True), "-+"[push > 0] * round(abs(push) / longest * _BAR))
+        for name, cell, push in lines
+    ]
+    total = ("in all", "", found.spell(found.value - found.average, signed=True), "")
+    show_table([("column", "cell", "push", ""), *pushes, total], right=(2,))

@@ -1,0 +1,58 @@
+"""`glassnet report`: one HTML file that shows what a model learned, and what is wrong with it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from glassnet.cli import terminal
+from glassnet.cli.options import Answers, Json, ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.rows import labelled_rows
+
+
+@reads_table
+def report(
+    model_file: ModelFile,
+    file: TableFile,
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE.html", help="Where to write the report.")],
+    target: Answers = None,
+    json: Json = False,
+    *,
+    reading: Reading,
+) -> None:
+    """Write a report on a model: its score, findings and pictures, in one HTML file.
+
+    The table needs the answers. Rows that the model was not trained on give the fairest report.
+
+    Example:  glassnet report penguins.glassnet next-season.csv --out report.html
+    """
+    from glassnet.cli.summary import show_findings
+    from glassnet.data.atomic import check_output
+    from glassnet.insight.scored import Scored
+    from glassnet.model.file import load_model
+
+    check_output(out, file, model_file)
+    model = load_model(model_file)
+    with terminal.progress("Making the report"):
+        scored = Scored.of(model, *labelled_rows(model, file, reading, target))
+
+        from glassnet.report.page import write_report
+
+        written = write_report(scored, out, file.name)
+    if json:
+        terminal.print_json(
+            {
+                "report": str(out),
+                "findings": [finding.describe() for finding in written.findings],
+                "metrics": written.scores["this model"],
+                "linear": written.scores["linear model"],
+                "guessing": written.scores["guessing"],
+                "basis": written.basis,
+                "on_training_table": scored.origin != "other",
+                "gradients_agree": written.gradients_agree,
+            }
+        )
+    else:
+        terminal.say(written.basis)
+        show_findings(written.findings)
+        terminal.say(f"\nWrote {out}")
