@@ -158,6 +158,9 @@ def test_drift_needs_no_labels_and_is_the_same_in_pieces(healthy):
     new = rows(300, 1)[0].with_columns(pl.col("c") * 100)
     (found,) = model_findings(healthy, new)
     assert (found.kind, found.columns) == ("drift", ["c"])
+    unlike, truth = rows(300, 1)
+    found_with_labels = kinds(model_findings(healthy, unlike.with_columns(pl.col("a") + 50), truth))
+    assert found_with_labels == ["drift", "no-signal"]  # the loss is high, but not from overfitting
     watch = DriftWatch(healthy)
     for piece in new.iter_slices(70):
         watch.add(piece)

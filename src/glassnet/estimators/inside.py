@@ -1,5 +1,6 @@
 """The estimators' methods for seeing inside. Matplotlib is imported only by those that draw."""
 
+from abc import abstractmethod
 from typing import TYPE_CHECKING, Any
 
 from glassnet.data.atomic import PathLike
@@ -13,8 +14,8 @@ if TYPE_CHECKING:
 
 
 class SeeingInside:
-    def _fitted(self) -> Model:
-        raise NotImplementedError
+    @abstractmethod
+    def _fitted(self) -> Model: ...
 
     def findings(self, X: Any, y: Any = None) -> list[Finding]:
         """What is wrong with the model, judged on these rows. New rows tell the most; without `y`, only of drift."""

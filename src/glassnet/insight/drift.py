@@ -4,11 +4,13 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from glassnet.data.columns import as_table
 from glassnet.data.features import CategoryColumn, Column, DateColumn, NumberColumn
 from glassnet.data.values import MISSING, UNKNOWN
 from glassnet.insight.finding import Finding, figure, listed
+from glassnet.insight.sampling import sample_rows
 from glassnet.model.fitted import Model
 
 MARGIN = 0.25
@@ -19,6 +21,7 @@ FAR_SHARE = 0.05
 NEW_CATEGORY_SHARE = 0.25
 NEW_GAP_SHARE = 0.5
 FEWEST_FOR_SHARES = 20
+_SAMPLE = 2000
 
 
 class DriftWatch:
@@ -33,20 +36,22 @@ class DriftWatch:
         self._example: dict[str, float] = {}
 
     def add(self, x: Any) -> None:
-        encoding = self._model.encoding
-        for _, chunk in as_table(x).chunks(8 * encoding.chunk_rows):
-            self._rows += len(chunk)
-            for name, values in encoding.read(chunk).items():
-                column = encoding.columns[name]
-                if isinstance(column, CategoryColumn):
-                    far, gaps = (values == UNKNOWN) & self._categories, values == MISSING
-                else:
-                    low, high = _limits(column)
-                    far, gaps = (values < low) | (values > high), np.isnan(values)
-                self._far[name] += int(far.sum())
-                self._gaps[name] += int(gaps.sum())
-                if name not in self._example and far.any():
-                    self._example[name] = float(values[far.argmax()])
+        """A large piece is judged by a sample, which stands for all its rows."""
+        encoding, table = self._model.encoding, as_table(x)
+        rows = sample_rows(len(table), _SAMPLE)
+        sample = x[rows] if isinstance(x, pl.DataFrame) else table.take(rows)  # Polars then converts only those cells
+        self._rows += len(table)
+        for name, values in encoding.read(sample).items() if len(rows) else ():
+            column = encoding.columns[name]
+            if isinstance(column, CategoryColumn):
+                far, gaps = (values == UNKNOWN) & self._categories, values == MISSING
+            else:
+                low, high = _limits(column)
+                far, gaps = (values < low) | (values > high), np.isnan(values)
+            self._far[name] += round(far.mean() * len(table))
+            self._gaps[name] += round(gaps.mean() * len(table))
+            if name not in self._example and far.any():
+                self._example[name] = float(values[far.argmax()])
 
     def finding(self) -> Finding | None:
         columns = sorted(self._model.encoding.columns.values(), key=lambda column: -self._far[column.name])
@@ -64,7 +69,7 @@ class DriftWatch:
 
     def _evidence(self, column: Column) -> str | None:
         far, gaps = self._far[column.name] / self._rows, self._gaps[column.name] / self._rows
-        start = f'In "{column.name}", {self._far[column.name]:,} of {self._rows:,} values are'
+        start = f'In "{column.name}", {far:.0%} of the values are'
         enough = self._rows >= FEWEST_FOR_SHARES
         if enough and gaps - column.missing_share >= NEW_GAP_SHARE:
             return (

@@ -84,13 +84,15 @@ def scored_findings(scored: "Scored") -> list[Finding]:
     trace = network.trace(matrix, answers)
 
     guess, held = _weighted_guess(model), _held_out(scored)
-    guessing = 1.0 if guess is None else float(-np.sum(guess * np.log(np.maximum(guess, 1e-15))))
+    guessing = _loss_of(guess)
     updates = len(model.histories[0].train_loss) * -(-model.rows // model.settings.batch_size)
+    drift = find_drift(model, scored.table) if scored.origin == "other" else None
+    alike = _remembered(model, guess) if drift else held  # a high loss on unlike rows is no sign of overfitting
     found = [
         _leak(scored, known),
-        find_drift(model, scored.table) if scored.origin == "other" else None,
+        drift,
         held and rules.no_signal(held),
-        _in_most(rules.overfitting(history, guessing, held) for history in model.histories),
+        _in_most(rules.overfitting(history, guessing, alike) for history in model.histories),
         _in_most(rules.undertrained(history, guessing, updates) for history in model.histories),
         rules.dead_units(network, trace),
         rules.vanishing_gradients(network, trace),
@@ -131,6 +133,11 @@ def _weighted_guess(model: "Model") -> np.ndarray | None:
     return shares / shares.sum()
 
 
+def _loss_of(guess: np.ndarray | None) -> float:
+    """The loss of guessing on the training rows. A quantity is standardised, so there it is 1."""
+    return 1.0 if guess is None else float(-np.sum(guess * np.log(np.maximum(guess, 1e-15))))
+
+
 def _held_out(scored: "Scored") -> HeldOut | None:
     """The best evidence there is from rows that were not trained on, in the units of the networks' own loss."""
     model, truth, guess = scored.model, scored.truth[scored.rows], _weighted_guess(scored.model)
@@ -163,8 +170,9 @@ def _remembered(model: "Model", guess: np.ndarray | None) -> HeldOut | None:
     ]
     if not kept:
         return None
-    guessing = 1.0 if guess is None else float(-np.sum(guess * np.log(np.maximum(guess, 1e-15))))
-    return HeldOut(float(np.mean(kept)), guessing, min(model.rows, model.rows * len(kept) // 5), guess is not None)
+    return HeldOut(
+        float(np.mean(kept)), _loss_of(guess), min(model.rows, model.rows * len(kept) // 5), guess is not None
+    )
 
 
 def _targets(network: Network, answers: np.ndarray) -> np.ndarray:

@@ -1,0 +1,92 @@
+import html
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import KFold, cross_val_score
+
+import glassnet as gn
+from glassnet.examples import PENGUINS
+
+TRICK = '<img src="missing.png" onerror="alert(1)">'
+NAMES = {"bill_length_mm": "부리 $길이$ & <b>", "island": TRICK, "species": "종 </title>"}
+
+
+def words(path):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", path.read_text("utf-8"))).split())
+
+
+@pytest.fixture(scope="module")
+def penguins(tmp_path_factory):
+    table = (
+        gn.read_table(PENGUINS).with_columns(pl.col("species").replace({"Gentoo": "</svg><script>젠투"})).rename(NAMES)
+    )
+    x, y = table.drop(NAMES["species"]), table[NAMES["species"]]
+    model = gn.Classifier(members=2, epochs=30, random_state=0).fit(x[::2], y[::2])
+    return model, x, y, model.report(x[1::2], y[1::2], tmp_path_factory.mktemp("report") / "report.html")
+
+
+def test_the_verdict_comes_first_and_is_the_true_score(penguins):
+    model, x, y, report = penguins
+    text, right = words(report.path), model.predict(x[1::2]) == y[1::2].to_numpy()
+    assert f"This model {right.mean():.1%} accuracy on the rows given" in text
+    assert f"Guessing {(y[1::2] == 'Adelie').mean():.1%}" in text
+    assert 0.9 < report.scores["linear model"]["accuracy"] <= 1
+    parts = ["Verdict", "No findings", "How each column was read", "Calibration", "worst-predicted", "check passed"]
+    assert sorted(parts, key=text.index) == parts
+    assert report.path.stat().st_size < 2e6
+
+
+def test_the_worst_row_is_first_and_counted_from_one(penguins):
+    model, x, y, report = penguins
+    given = model.predict_proba(x[1::2])[np.arange(172), np.searchsorted(model.classes_, y[1::2].to_numpy())]
+    worst = report.path.read_text("utf-8").partition('id="worst"')[2]
+    assert re.search(r"<td>(\d+)</td>", worst)[1] == str(given.argmin() + 1)
+
+
+@pytest.mark.parametrize("width", [1200, 375])
+def test_it_opens_offline_without_errors_and_names_stay_text(penguins, browser, width):
+    page, events, address = browser.new_page(viewport={"width": width, "height": 800}), [], penguins[3].path.as_uri()
+    page.on("request", lambda request: request.url.startswith(("data:", address)) or events.append(request.url))
+    for kind in ("pageerror", "console", "dialog"):
+        page.on(kind, lambda event: events.append(event))
+    page.goto(address)
+    assert events == []
+    assert page.title() == "Predicting 종 </title> - glassnet"
+    assert page.locator("script, img").count() == 0
+    assert TRICK in page.locator("#columns").inner_text()
+    assert {"부리 $길이$ & <b>", "</svg><script>젠투"} <= set(page.locator("svg text").all_text_contents())
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    cut_off = """[...document.querySelectorAll("svg text")].filter(text => {
+        const inner = text.getBoundingClientRect(), outer = text.ownerSVGElement.getBoundingClientRect();
+        return inner.left < outer.left - 3 || inner.right > outer.right + 3 || inner.bottom > outer.bottom + 3;
+    }).map(text => text.textContent)"""
+    assert page.evaluate(cut_off) == []
+    page.close()
+
+
+def test_training_rows_are_never_called_held_out(tmp_path):
+    x = np.random.default_rng(0).normal(size=(120, 3))
+    y = x @ [1, 2, 0] + np.random.default_rng(1).normal(size=120)
+    report = gn.Regressor(hidden=8, epochs=40, random_state=0).fit(x, y, record=True).report(x, y, tmp_path / "r.html")
+    text = words(report.path)
+    assert "R squared on training rows" in text and "flatters" in text and "held-out" not in text
+    assert "Size of the gradient at each layer" in text
+    expected = cross_val_score(LinearRegression(), x, y, cv=KFold(5, shuffle=True, random_state=0)).mean()
+    assert report.scores["linear model"]["r2"] == pytest.approx(expected, abs=0.04)
+
+
+def test_one_row_still_gives_a_report(penguins, tmp_path):
+    model, x, y, _ = penguins
+    assert "Scored on 1 row." in words(model.report(x[3], y[3:4], tmp_path / "r.html").path)
+
+
+def test_a_model_and_a_history_show_themselves_in_a_notebook(penguins):
+    model = penguins[0]
+    shown = model._repr_mimebundle_()["text/html"]
+    assert "trained on 172 rows" in shown and "<svg" in shown and TRICK not in shown
+    assert "trained on" not in gn.Classifier()._repr_mimebundle_()["text/html"][:300]
+    assert ">validation</text>" in model.histories_[0]._repr_svg_()
+    assert gn.History()._repr_svg_() is None
