@@ -17,7 +17,7 @@ import numpy as np
 
 from glassnet.model.fitting import prepare
 from glassnet.model.problem import Problem, pose
-from glassnet.model.recipe import Settings
+from glassnet.model.settings import Settings
 from glassnet.tuning.folds import Folds
 from glassnet.tuning.space import Space
 from glassnet.tuning.study import open_study

@@ -15,7 +15,7 @@ from glassnet.insight.scored import Scored
 from glassnet.lessons.iris import load
 from glassnet.model.fitting import fit_model
 from glassnet.model.problem import pose
-from glassnet.model.recipe import Settings
+from glassnet.model.settings import Settings
 
 
 def rows(count, seed, noise=0.5):

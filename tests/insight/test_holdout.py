@@ -6,7 +6,7 @@ from glassnet.insight import holdout
 from glassnet.insight.holdout import train_and_score
 from glassnet.insight.metrics import evaluate
 from glassnet.model.problem import pose
-from glassnet.model.recipe import Settings
+from glassnet.model.settings import Settings
 
 QUICK = Settings(members=2, epochs=15)
 

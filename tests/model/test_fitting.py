@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from glassnet.model import parallel
+from glassnet.model.blending import fit_temperature
 from glassnet.model.fitted import soften
-from glassnet.model.fitting import fit_temperature
 from glassnet.model.parallel import run_jobs
 from glassnet.model.target import Classes, guess_task
 

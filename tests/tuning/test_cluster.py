@@ -18,7 +18,7 @@ import glassnet as gn
 from glassnet.cli import main
 from glassnet.examples import IRIS, PENGUINS
 from glassnet.model.problem import pose
-from glassnet.model.recipe import Settings
+from glassnet.model.settings import Settings
 from glassnet.tuning import cluster as on_dask
 from glassnet.tuning.folds import Folds
 from glassnet.tuning.search import tune

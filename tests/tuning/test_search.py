@@ -22,7 +22,8 @@ from glassnet.cli import main
 from glassnet.examples import IRIS
 from glassnet.model.fitted import Model
 from glassnet.model.problem import pose
-from glassnet.model.recipe import Recipe, Settings
+from glassnet.model.recipe import Recipe
+from glassnet.model.settings import Settings
 from glassnet.tuning import folds, space
 from glassnet.tuning.search import Lead
 from glassnet.tuning.study import Trial
@@ -197,13 +198,13 @@ def test_a_time_budget_ends_the_search_but_the_defaults_always_run(monkeypatch):
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(seed=st.integers(0, 10**6), rows=st.integers(20, 10**6), inputs=st.integers(1, 300))
 def test_every_point_is_a_valid_and_affordable_recipe(seed, rows, inputs):
-    recipe = Recipe.choose(Settings(), rows=rows, inputs=inputs, numbers=inputs // 2, outputs=2, classify=True)
+    recipe = Recipe.choose(Settings(), rows=rows, inputs=inputs, numbers=inputs // 2, outputs=2, shares=np.full(2, 0.5))
     area = space.Space(Settings(), recipe.settings)
     assert space.settings_at(area.origin, recipe) == recipe.settings
     point = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed)).ask(area.distributions).params
     changed = replace(recipe, settings=space.settings_at(point, recipe))
-    old, new = (sum(array.size for array in each.network(0).parameters.values()) for each in (recipe, changed))
-    assert new * (changed.epochs - 1) <= 4 * old * recipe.epochs
+    old, new = (sum(each.network(style, 0).parameters.flat.size for style in each.styles) for each in (recipe, changed))
+    assert new * (changed.settings.epochs - 1) <= 4 * old * recipe.settings.epochs
 
 
 def test_it_is_a_scikit_learn_estimator(tmp_path):

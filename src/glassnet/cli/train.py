@@ -85,7 +85,7 @@ def train(
     from glassnet.insight.findings import scored_findings
     from glassnet.insight.holdout import train_and_score
     from glassnet.insight.scored import Scored
-    from glassnet.model.recipe import Settings
+    from glassnet.model.settings import Settings
 
     settings = Settings(
         hidden=_widths(hidden), activation=activation, dropout=dropout, optimizer=optimizer, rate=rate, epochs=epochs,

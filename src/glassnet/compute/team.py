@@ -26,19 +26,21 @@ def run_together(jobs: Sequence[Callable[[], Result]], release: Callable[[], Non
     errors: list[BaseException] = []
     started: list[threading.Thread] = []
 
-    def run(index: int) -> None:
+    def attempt(index: int, job: Callable[[], Result]) -> None:
         try:
-            if index == 0:
-                for other in range(1, len(jobs)):
-                    thread = threading.Thread(target=run, args=(other,), daemon=True)
-                    thread.start()
-                    started.append(thread)
-            results[index] = jobs[index]()
+            results[index] = job()
         except BaseException as error:
             errors.append(error)
             release()
 
-    run(0)
+    def lead() -> Result:
+        for index, job in enumerate(jobs[1:], 1):
+            thread = threading.Thread(target=attempt, args=(index, job), daemon=True)
+            thread.start()
+            started.append(thread)
+        return jobs[0]()
+
+    attempt(0, lead)
     for thread in started:
         thread.join()
     if errors:

@@ -20,9 +20,11 @@ MOST_STATISTICS = 8
 
 
 def scale_numbers(values: Any, center: Any, spread: Any) -> Any:
-    """Centre, scale and softly clip: near the centre this is a straight line, and no outlier gets past 3."""
+    """Centre and scale. Ordinary values stay on a straight line; outliers bend away from it, and never get past 5."""
     z = np.minimum(np.maximum((values - center) / spread, -1e100), 1e100)
-    return z / np.sqrt(1 + (z / 3) * (z / 3))
+    straight = np.minimum(np.maximum(z, -2.5), 2.5)
+    beyond = (z - straight) / 2.5
+    return straight + 2.5 * beyond / np.sqrt(1 + beyond * beyond)
 
 
 def cycle_angle(seconds: Any, period: Any) -> Any:

@@ -20,7 +20,7 @@ from glassnet.model.file import save_model
 from glassnet.model.fitted import Model
 from glassnet.model.fitting import fit_model, start_model, train_further
 from glassnet.model.problem import Names, Problem, labelled_rows, pose
-from glassnet.model.recipe import Settings
+from glassnet.model.settings import Settings
 from glassnet.model.target import Task
 from glassnet.nn.history import History
 from glassnet.nn.network import Network

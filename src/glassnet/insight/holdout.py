@@ -14,7 +14,7 @@ from glassnet.model.fitted import Model, Score
 from glassnet.model.fitting import fit_model
 from glassnet.model.parallel import Progress
 from glassnet.model.problem import Problem
-from glassnet.model.recipe import Settings
+from glassnet.model.settings import Settings
 from glassnet.model.splits import FOLDS, Split
 
 FEW_ROWS = 500

@@ -122,7 +122,7 @@ def _restore_model(description: dict[str, Any], networks: list[Network], arrays:
     # Imported here, so that loading a hand-built network does not pay for Polars.
     from glassnet.data.encoding import Encoding
     from glassnet.model.fitted import Model, Score
-    from glassnet.model.recipe import Settings
+    from glassnet.model.settings import Settings
     from glassnet.model.target import Classes, Quantities
     from glassnet.nn.history import History
 

@@ -10,7 +10,7 @@ import numpy as np
 from glassnet.data.columns import as_table
 from glassnet.data.encoding import Encoding, warn_of_unseen
 from glassnet.errors import InputError
-from glassnet.model.recipe import Settings
+from glassnet.model.settings import Settings
 from glassnet.model.target import Classes, Target, Task
 from glassnet.nn.history import History
 from glassnet.nn.network import Network
@@ -52,7 +52,7 @@ class Model:
     """The settings that the user gave."""
     seed: int = 0
     out_of_fold: np.ndarray | None = field(default=None, repr=False)
-    """Each training row's outputs from the networks that held it out, or NaN. Not saved, and a little optimistic,
+    """Each training row's outputs from a network that held it out, or NaN. Not saved, and a little optimistic,
     since those rows chose the epochs and the temperature."""
 
     @property

@@ -1,157 +1,165 @@
-"""The default recipe: which network a table gets, and how it is trained.
+"""The default recipe: which networks a table gets, and how they are trained. docs/recipe.md gives the reasons.
 
-It starts from Holzmüller, Grinsztajn and Steinwart, "Better by Default" (2024). docs/recipe.md gives the reasons.
+Tables are of two minds. Some have smooth relations among all their columns, where a plain wide network is best.
+Others turn on thresholds in a few columns, where trees usually win. So the recipe trains networks of both styles,
+and held-out rows decide how many of each to keep.
 """
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glassnet.compute.memory import Array
-from glassnet.errors import InputError
+from glassnet.model.settings import Settings
 from glassnet.nn.activations import Activation
-from glassnet.nn.component import by_name, require_count, require_number
-from glassnet.nn.embedding import NumberEmbedding
+from glassnet.nn.component import by_name
+from glassnet.nn.embedding import CURVES, NumberEmbedding
 from glassnet.nn.history import History
 from glassnet.nn.layers import Dense, Dropout, Layer, Scale
 from glassnet.nn.losses import MeanSquaredError, SoftmaxCrossEntropy
 from glassnet.nn.network import Network
-from glassnet.nn.optimizers import Adam, Optimizer
+from glassnet.nn.optimizers import Adam, Optimizer, RMSProp
 from glassnet.nn.schedules import CosineDecay
 from glassnet.nn.training import Training
 
 Progress = Callable[[float], None]
 
+EPOCHS = 32
+MANY_ROWS = 20_000  # Beyond this, each row gets fewer epochs and less work.
+WORK_A_ROW = 6e6  # Weights x epochs, summed over the members.
 
-@dataclass(frozen=True)
-class Settings:
-    """What a user may fix. Whatever is None is chosen for the table. `hidden` asks for one plain network."""
 
-    hidden: Any = None
-    activation: Any = None
-    dropout: Any = None
-    optimizer: Any = None
-    rate: Any = None
-    epochs: Any = None
-    batch_size: Any = None
-    weight_decay: Any = None
-    width: Any = None
-    depth: Any = None
-    members: Any = None
+class Style(NamedTuple):
+    """How one kind of member departs from the settings."""
 
-    def __post_init__(self) -> None:
-        if self.hidden is not None:
-            widths = self.hidden if isinstance(self.hidden, Iterable) else [self.hidden]
-            object.__setattr__(self, "hidden", tuple(require_count("Each width in hidden", width) for width in widths))
-            if self.width is not None or self.depth is not None:
-                raise InputError(
-                    "Give either hidden, for one plain network, or width and depth, for the default recipe."
-                )
-        for name, most in [
-            ("epochs", 10**9),
-            ("batch_size", 10**9),
-            ("width", 16384),
-            ("depth", 100),
-            ("members", 100),
-        ]:
-            if getattr(self, name) is not None:
-                object.__setattr__(self, name, require_count(name, getattr(self, name), most=most))
-        for name, below in [("dropout", 1), ("rate", math.inf), ("weight_decay", math.inf)]:
-            if getattr(self, name) is not None:
-                require_number(name, getattr(self, name), zero=name != "rate", below=below)
-                object.__setattr__(self, name, float(getattr(self, name)))
-        if self.activation is not None:
-            by_name(Activation, self.activation)
-        if self.optimizer is not None:
-            by_name(Optimizer, self.optimizer)
+    name: str
+    activation: str
+    rate: float = 1
+    dropout: float = 1
+    weight_decay: float = 1
 
-    def over(self, defaults: "Settings") -> "Settings":
-        """These settings, with the defaults wherever they are None."""
-        given = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(defaults, **{name: value for name, value in given.items() if value is not None})
+
+PLAIN = Style("plain", "relu")
+SMOOTH = Style("smooth", "gelu")
+SHARP = Style("sharp", "prelu", rate=2, dropout=1.5, weight_decay=3)
+
+_RATE_FACTORS = {NumberEmbedding: 0.5, Scale: 6}
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`settings` are all filled in. The first `numbers` of the `inputs` are continuous, and the rest are 0 or 1."""
+    """The first `numbers` of the `inputs` are continuous. `smoothing` is that of a classifier's labels."""
 
     settings: Settings
     inputs: int
     numbers: int
     outputs: int
     classify: bool
+    smoothing: float = 0.0
 
     @classmethod
     def choose(
-        cls, settings: Settings, *, rows: int, inputs: int, numbers: int, outputs: int, classify: bool
+        cls, asked: Settings, *, rows: int, inputs: int, numbers: int, outputs: int, shares: Array | None
     ) -> "Recipe":
-        if settings.hidden is not None:
-            rate = 0.001 if by_name(Optimizer, settings.optimizer or "adam").__name__ in ("Adam", "RMSProp") else 0.01
-            defaults = Settings(settings.hidden, "relu", 0, "adam", rate, 200, 32, 0, members=1)
-        else:
-            batch_size = int(np.clip(2 ** round(math.log2(max(rows, 1) / 32)), 32, 256))
-            epochs = max(min(48, math.ceil(2e6 / rows)), math.ceil(600 / math.ceil(rows / batch_size)))
-            defaults = Settings(None, "prelu", 0.15, "adam", 0.005, epochs, batch_size, 0.1, 64, 3, 5)
-        return cls(settings.over(defaults), inputs, numbers, outputs, classify)
+        """Fill in what `asked` leaves open. `shares` are the classes' shares of the rows, or None for a regression."""
+        recipe = cls(asked, inputs, numbers, outputs, classify=shares is not None)
+        if asked.hidden is not None:
+            rate = 0.001 if by_name(Optimizer, asked.optimizer or "adam") in (Adam, RMSProp) else 0.01
+            return recipe._with(Settings(asked.hidden, "relu", 0, "adam", rate, 200, 32, 0, members=1))
+        if shares is not None:  # What smoothing gives to a rare class must stay small beside that class's own share.
+            recipe = replace(recipe, smoothing=min(0.1, round(outputs * float(shares.min()) / 4, 3)))
+        return recipe._sized_for(max(rows, 1))
+
+    def _with(self, defaults: Settings) -> "Recipe":
+        return replace(self, settings=self.settings.over(defaults))
+
+    def _sized_for(self, rows: int) -> "Recipe":
+        bits = max(1, math.log2(self.outputs)) if self.classify else 1  # What one label can teach.
+        fewer = min(1, MANY_ROWS / rows)
+        passes, work = EPOCHS * fewer**0.4, WORK_A_ROW * bits**0.5 * fewer**0.55
+        batch_size = self.settings.batch_size or int(np.clip(2 ** round(math.log2(rows / 32)), 32, 256))
+        fewest_steps = 600 if self.classify else 1200
+        epochs = max(round(passes), 3, math.ceil(fewest_steps / math.ceil(0.8 * rows / batch_size)))
+
+        # About one weight in a hidden layer for each bit in the labels; a regression gets by with a quarter of that.
+        width = 32 * round(math.sqrt(rows * bits) / (32 if self.classify else 64))
+        width = int(np.clip(width, 128 if self.classify else 64, 256))
+        depth = 2 if self.classify and rows < 8000 else 3
+        # Rows that are seen only a few times cannot be learned by heart, so they need less to hold the network back.
+        dropout = round((0.2 if self.classify else 0.03) * min(1, 5000 / rows) ** 0.75, 2)
+        rate, decay = (0.01, 0.1) if self.classify else (0.007, 0.07)
+        defaults = Settings(None, None, dropout, "adam", rate, epochs, batch_size, decay, width, depth)
+
+        while self._with(defaults)._weights_a_pair() * passes > work and defaults.width > 64:
+            defaults = replace(defaults, width=defaults.width - 32)
+        pairs = round(work / (self._with(defaults)._weights_a_pair() * passes * 0.8))
+        return self._with(replace(defaults, members=2 * int(np.clip(pairs, 1, 5))))
+
+    def _weights_a_pair(self) -> int:
+        total = 0
+        for style, inputs in [(SMOOTH, self.inputs), (SHARP, self.inputs + CURVES * self.numbers)]:
+            widths = [inputs, *self._hidden(style), self.outputs]
+            total += int(np.dot(widths[:-1], widths[1:]))
+        return total
 
     @property
     def plain(self) -> bool:
         return self.settings.hidden is not None
 
     @property
-    def members(self) -> int:
-        return int(self.settings.members)
+    def styles(self) -> list[Style]:
+        """The members take these in turn."""
+        return [PLAIN] if self.plain else [SHARP, SMOOTH][: self.settings.members]
 
-    @property
-    def epochs(self) -> int:
-        return int(self.settings.epochs)
+    def _hidden(self, style: Style) -> list[int]:
+        if self.plain:
+            return list(self.settings.hidden)
+        width = self.settings.width
+        return [max(width // 2, min(width, 64)) if style is SHARP else width] * self.settings.depth
 
-    def network(self, seed: int) -> Network:
-        settings = self.settings
+    def network(self, style: Style, seed: int) -> Network:
         layers: list[Layer] = []
-        if not self.plain:
+        if style is SHARP:
             layers = [NumberEmbedding(self.numbers), Scale()] if self.numbers else [Scale()]
-        for width in settings.hidden if self.plain else [settings.width] * settings.depth:
-            layers += [Dense(width), by_name(Activation, settings.activation)()]
-            layers += [Dropout(settings.dropout)] if settings.dropout else []
-        loss = SoftmaxCrossEntropy() if self.classify else MeanSquaredError()
-        return Network([*layers, Dense(self.outputs)], loss, seed, self.inputs)
+        dropout = round(1 - (1 - self.settings.dropout) ** style.dropout, 6)
+        for width in self._hidden(style):
+            layers += [Dense(width), by_name(Activation, self.settings.activation or style.activation)()]
+            layers += [Dropout(dropout)] if dropout else []
+        loss = SoftmaxCrossEntropy(self.smoothing) if self.classify else MeanSquaredError()
+        network = Network([*layers, Dense(self.outputs)], loss, seed, self.inputs)
+        if not self.plain:
+            network.parameters[f"{len(layers)}.weight"] *= 0.1  # So that it starts out near plain guessing.
+        return network
 
-    def _optimizer(self, rate_factor: float = 1) -> Optimizer:
+    def _optimizing(self, network: Network, gentleness: float = 1) -> dict[str, Any]:
+        style = SHARP if any(isinstance(layer, Scale) for layer in network.layers) else SMOOTH
         kind: Any = by_name(Optimizer, self.settings.optimizer)
         forgetful = {"beta2": 0.95} if kind is Adam and not self.plain else {}
-        return kind(self.settings.rate * rate_factor, weight_decay=self.settings.weight_decay, **forgetful)
+        rate, decay = self.settings.rate * style.rate * gentleness, self.settings.weight_decay * style.weight_decay
+        owners = {name: type(network.layers[int(name.partition(".")[0])]) for name in network.parameters}
+        return {
+            "optimizer": kind(rate, weight_decay=decay, **forgetful),
+            "rate_factors": {name: _RATE_FACTORS.get(owner, 1) for name, owner in owners.items()},
+            "batch_size": self.settings.batch_size,
+        }
 
-    def train(
-        self,
-        network: Network,
-        x: Array,
-        y: Array,
-        *,
-        rows: Array | None = None,
-        weights: Array | None = None,
-        validation: tuple[Array, ...] | None = None,
-        threads: int | None = None,
-        progress: Progress | None = None,
-        record: bool = False,
-    ) -> History:
-        """Train on `rows` of `x`. With `validation`, the default recipe keeps its best epoch."""
+    def train(self, network: Network, x: Array, y: Array, progress: Progress | None = None, **options: Any) -> History:
+        """`options` are those of `Network.fit`. With `validation`, the default recipe keeps its best epoch."""
+        epochs = self.settings.epochs
+        if not self.plain:
+            patience = max(epochs // 3, 3) if options.get("validation") else None
+            schedule = CosineDecay(warmup=0.05)
+            options |= {"schedule": schedule, "average": epochs / 6, "patience": patience, "remeasure": False}
 
         def report(training: Training) -> None:
             if progress:
-                progress(training.batches_done / training.total_batches)
+                progress(1 if training.finished else training.batches_done / training.total_batches)
 
-        return network.fit(
-            x, y, self._optimizer(), self.epochs, self.settings.batch_size,
-            rows=rows, sample_weight=weights, validation=validation, threads=threads, record=record, progress=report,
-            schedule=None if self.plain else CosineDecay(warmup=0.05), remeasure=self.plain,
-            patience=self.epochs if validation and not self.plain else None,
-        )  # fmt: skip
+        return network.fit(x, y, epochs=epochs, progress=report, **self._optimizing(network), **options)
 
     def train_on(self, network: Network, x: Array, y: Array, weights: Array | None = None) -> History:
         """One more epoch, at a constant rate that is gentle enough for a network that has already settled."""
-        optimizer = self._optimizer(1 if self.plain else 0.2)
-        return network.fit(x, y, optimizer, 1, self.settings.batch_size, sample_weight=weights)
+        return network.fit(x, y, epochs=1, sample_weight=weights, **self._optimizing(network, 1 if self.plain else 0.2))

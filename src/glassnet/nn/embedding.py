@@ -30,7 +30,7 @@ class NumberEmbedding(Layer):
         return self.columns
 
     def start(self, inputs: int, rng: np.random.Generator) -> Arrays:
-        return {"weight": 0.1 * rng.standard_normal((CURVES * RAMPS, inputs))}
+        return {"weight": 0.05 * rng.standard_normal((CURVES * RAMPS, inputs))}
 
     def measure(self, x: Array) -> Arrays:
         edges = np.quantile(x, np.linspace(0, 1, RAMPS + 1), axis=0)

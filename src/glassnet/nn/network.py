@@ -13,18 +13,18 @@ from glassnet.errors import InputError
 from glassnet.nn import component
 from glassnet.nn.arrays import NamedArrays
 from glassnet.nn.check import check_network
-from glassnet.nn.component import require_count, require_number
+from glassnet.nn.component import require_count
 from glassnet.nn.evaluation import Evaluator, explain_overflow
 from glassnet.nn.examples import Examples, as_inputs, check_examples, ready, require_finite
 from glassnet.nn.history import History
 from glassnet.nn.layers import MAX_WIDTH, Arrays, Layer
 from glassnet.nn.losses import Loss
 from glassnet.nn.optimizers import Adam, Optimizer
-from glassnet.nn.schedules import Schedule
+from glassnet.nn.options import Options
 from glassnet.nn.stack import Stack
 from glassnet.nn.tables import html_table, text_table
 from glassnet.nn.trace import Trace, mean_gradients, trace
-from glassnet.nn.training import BestEpoch, Options, Training
+from glassnet.nn.training import Training
 from glassnet.nn.updates import Experience
 from glassnet.nn.verdict import Check
 
@@ -62,12 +62,16 @@ class Network:
         if dtype not in ("float32", "float64", np.float32, np.float64, float):
             raise InputError(f'dtype must be "float32" or "float64", not {dtype!r}.')
         self._loss, self._dtype = loss, np.dtype(dtype)
-        self.seed = secrets.randbits(63) if seed is None else require_count("seed", seed, 0, 2**63 - 1)
+        seed = secrets.randbits(63) if seed is None else require_count("seed", seed, 0, 2**63 - 1)
         self._stack: Stack | None = None
         self._evaluator: Evaluator | None = None
-        self._experience, self._measured = Experience(), False
+        self._experience, self._measured = Experience(seed), False
         if inputs is not None:
             self._stack = self._build(require_count("inputs", inputs))
+
+    @property
+    def seed(self) -> int:
+        return self._experience.seed
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -103,28 +107,19 @@ class Network:
         epochs: int = 100,
         batch_size: int = 32,
         *,
-        patience: int | None = None,
         progress: Callable[[Training], None] | None = None,
         **options: Any,
     ) -> History:
         """Train, by default with Adam(0.001). A later call trains on, with the optimiser's memory if its kind is kept.
 
-        `patience` stops the run after that many epochs without a lower validation loss (or training loss, if there
-        is no validation), and keeps the best epoch's weights. `progress` is called about ten times a second or
-        after each measured epoch. The other options are those of `training`.
+        `progress` is called about ten times a second, and after each measured epoch. The options are `validation`,
+        `sample_weight`, `schedule`, `patience` and the others of `training`.
         """
-        if patience is not None:
-            require_count("patience", patience)
         training = self.training(x, y, optimizer, epochs, batch_size, **options)
-        best = BestEpoch(training, self.parameters.flat) if patience else None
-        while training.batches_done < training.total_batches:
-            training.advance_within_epoch() if best else training.advance()
+        while not training.finished:
+            training.advance()
             if progress:
                 progress(training)
-            if best and patience and best.observe() >= patience:
-                break
-        if best:
-            best.restore()
         return training.history
 
     def training(
@@ -137,36 +132,22 @@ class Network:
         *,
         validation: tuple[ArrayLike, ...] | None = None,
         sample_weight: ArrayLike | None = None,
-        schedule: Schedule | None = None,
-        rate_factors: Mapping[str, float] | None = None,
         rows: ArrayLike | None = None,
-        shuffle: bool = True,
-        remeasure: bool = True,
-        record: bool = False,
-        threads: int | None = None,
+        **options: Any,
     ) -> Training:
         """Set up a run that you advance yourself, a batch or an epoch at a time.
 
-        validation: (x, y) or (x, y, weights), scored after each epoch with dropout off. So are the training rows,
-            unless `remeasure` is false; otherwise the training loss is the mean over the epoch's batches.
+        validation: (x, y) or (x, y, weights), scored after each epoch with dropout off.
         sample_weight: how much each row counts. The loss is the weighted mean.
-        schedule: gives a factor on the rate from the share of the run that is done, such as `gn.CosineDecay()`.
-        rate_factors: a factor on the rate for some parameters, by name. 0 freezes one.
         rows: train on only these rows of x, without copying them.
-        record: keep each layer's statistics in the history.
-        threads: the most threads to use. By default, large work uses every core. The result is the same.
+        options: `schedule`, `patience`, `rate_factors`, `average`, `shuffle`, `remeasure`, `record` and `threads`,
+            which `glassnet.nn.options.Options` explains.
         """
         optimizer = Adam(0.001) if optimizer is None else optimizer
         _require_kind("optimizer", optimizer, Optimizer, "gn.Adam(0.001)")
-        if schedule is not None and (isinstance(schedule, type) or not callable(schedule)):
-            raise InputError(f"schedule must be a function of one number, such as gn.CosineDecay(), not {schedule!r}.")
-        epochs, batch_size = require_count("epochs", epochs), require_count("batch_size", batch_size)
-        threads = None if threads is None else require_count("threads", threads)
-        factors = dict(rate_factors or {})
-        options = Options(epochs, batch_size, schedule, factors, shuffle, remeasure, record, threads, self.seed)
+        how = Options(epochs, batch_size, **options)
         stack, data = self._examples(x, y, sample_weight, rows)
-        for name, factor in factors.items():
-            require_number(f"The rate factor of {name}", factor)
+        for name in how.rate_factors or {}:
             if name not in stack.parameters:
                 raise InputError(f'There is no parameter "{name}". There are: {", ".join(stack.parameters)}.')
         held_out = None if validation is None else _validation_examples(stack, validation)
@@ -174,7 +155,7 @@ class Network:
             stack.measure(data.x, data.rows)
         converted = ready(stack, data), held_out and ready(stack, held_out)
         self._stack, self._measured = stack, True
-        return Training(stack, self._evaluating(), self._experience, data.x, *converted, optimizer, options)
+        return Training(stack, self._evaluating(), self._experience, data.x, *converted, optimizer, how)
 
     def predict(self, x: ArrayLike, threads: int | None = None) -> Array:
         """(rows, outputs): probabilities for a classifying loss, else the last layer's output."""

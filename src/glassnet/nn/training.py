@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,40 +9,24 @@ from glassnet.compute.memory import Array
 from glassnet.compute.steps import table
 from glassnet.compute.team import available_threads
 from glassnet.errors import DivergedError, InputError
-from glassnet.nn.component import is_built_in
+from glassnet.nn.component import is_built_in, require_count
+from glassnet.nn.epochs import Epochs
 from glassnet.nn.evaluation import Evaluator, explain_overflow
 from glassnet.nn.examples import Examples
-from glassnet.nn.history import History
 from glassnet.nn.layers import Dropout
 from glassnet.nn.loop import Position
 from glassnet.nn.optimizers import Optimizer
+from glassnet.nn.options import Options
 from glassnet.nn.plan import Plan
 from glassnet.nn.running import run_batches
-from glassnet.nn.schedules import Schedule
 from glassnet.nn.stack import Stack
-from glassnet.nn.trace import Trace, read_trace, trace
+from glassnet.nn.trace import Trace, read_trace
 from glassnet.nn.updates import Experience, Updates
 
 _SLICE_SECONDS = 0.1
 _WORK_A_FIRST_SLICE = 3 * 10**8  # Multiplications, in the forward pass.
 _WORK_A_THREAD = 4 * 10**5  # For each batch. With less, threads spend more on meeting than they save.
 _ROWS_AN_UPDATE = 6  # Updating a weight costs about as much as passing this many rows through it.
-_RECORDED_ROWS = 256
-
-
-@dataclass(frozen=True)
-class Options:
-    """How to train. `Network.fit` explains each, and checks them."""
-
-    epochs: int
-    batch_size: int
-    schedule: Schedule | None
-    rate_factors: Mapping[str, float]
-    shuffle: bool
-    remeasure: bool
-    record: bool
-    threads: int | None
-    seed: int
 
 
 class Training:
@@ -53,8 +36,9 @@ class Training:
         self, stack: Stack, evaluator: Evaluator, experience: Experience, inputs: Array,
         data: Examples, validation: Examples | None, optimizer: Optimizer, options: Options,
     ) -> None:  # fmt: skip
-        self._stack, self._evaluator, self._experience, self._options = stack, evaluator, experience, options
-        self._inputs, self._data, self._validation = inputs, data, validation
+        self._stack, self._experience, self._options = stack, experience, options
+        self._inputs, self._data = inputs, data
+        self._epochs = Epochs(stack, evaluator, data, validation, options)
         self._order = data.rows.copy()
         self._start = stack.parameters.flat.copy()
         self._plan = plan = Plan(stack, min(options.batch_size, len(data.rows)), dropout=True)
@@ -63,7 +47,7 @@ class Training:
         self._passes = table(plan.forward() + plan.judge() + plan.backward(range(first + 1, len(stack.layers))))
         self._optimizer, self._updates = optimizer, self._plan_updates(optimizer)
 
-        self.history = History()
+        self.history = self._epochs.history
         self.batches_per_epoch = -(-len(data.rows) // plan.rows)
         self.total_batches = options.epochs * self.batches_per_epoch
         self.batches_done = 0
@@ -74,6 +58,15 @@ class Training:
     @property
     def epochs_done(self) -> int:
         return self.batches_done // self.batches_per_epoch
+
+    @property
+    def batches_to_epoch_end(self) -> int:
+        return self.batches_per_epoch - self.batches_done % self.batches_per_epoch
+
+    @property
+    def finished(self) -> bool:
+        """Whether the last epoch is done, or patience has run out."""
+        return self._epochs.finished
 
     @property
     def optimizer(self) -> Optimizer:
@@ -104,51 +97,42 @@ class Training:
         useful = stack.size * (self._plan.rows + _ROWS_AN_UPDATE) // _WORK_A_THREAD
         if useful > 1 and stack.compiled and is_built_in(optimizer):
             members = min(useful, self._options.threads or available_threads())
-        return Updates(self._plan, optimizer, self._experience, self._options.rate_factors, members)
+        return Updates(self._plan, optimizer, self._experience, self._options.rate_factors or {}, members)
 
     def advance(self, batches: int | None = None) -> None:
         """Train on this many more batches, or by default for about a tenth of a second or up to a measurement."""
         if batches is None:
-            self._run_slice(self.total_batches - self.batches_done)
+            self._run_slice(max(self.total_batches - self.batches_done, self.batches_to_epoch_end))
             return
-        goal = self.batches_done + batches
+        goal = self.batches_done + require_count("batches", batches, least=0)
         while self.batches_done < goal:
             self._run_slice(goal - self.batches_done)
 
     def finish_epoch(self) -> None:
         self.advance(self.batches_to_epoch_end)
 
-    @property
-    def batches_to_epoch_end(self) -> int:
-        return self.batches_per_epoch - self.batches_done % self.batches_per_epoch
-
-    def advance_within_epoch(self) -> None:
-        """Like `advance()`, but never past the end of this epoch."""
-        self._run_slice(self.batches_to_epoch_end)
-
     def _run_slice(self, most: int) -> None:
-        measured = self._validation is not None or self._options.record
-        count = min(most, self._slice, self.batches_to_epoch_end if measured else most)
+        count = min(most, self._slice, self.batches_to_epoch_end if self._epochs.watches_weights else most)
         losses, began = np.empty(count), time.perf_counter()
+        tables, schedule = self._updates.tables, self._schedule(count)
         done = run_batches(
-            self._plan, self._data, self._order, self._passes, self._updates.tables,
-            self._schedule(count), losses, self._position(),
-        )  # fmt: skip
+            self._plan, self._data, self._order, self._passes, tables, schedule, losses, self._position()
+        )
         if count == self._slice:
             self._slice = max(1, int(count * min(8, _SLICE_SECONDS / (time.perf_counter() - began + 1e-9))))
         if done < count:
             raise self._diverged(self.batches_done + done)
         self._experience.steps += count
         self._experience.updates += count
-        self._close_epochs(losses)
+        try:
+            self._count(losses)
+        except FloatingPointError:
+            raise self._diverged(self.batches_done - 1) from None
 
     def _position(self) -> Position:
         row = self.batches_done % self.batches_per_epoch * self._plan.rows
-        experience, options = self._experience, self._options
-        shuffles = int(options.shuffle)
-        return Position(
-            row, experience.steps, experience.updates, options.seed, shuffles, self._plan.rows_at_once, 0, 1
-        )
+        steps, updates, shuffles = self._experience.steps, self._experience.updates, int(self._options.shuffle)
+        return Position(row, steps, updates, self._experience.seed, shuffles, self._plan.rows_at_once, 0, 1)
 
     def _schedule(self, count: int) -> Array:
         schedule = self._options.schedule
@@ -160,42 +144,17 @@ class Training:
             raise InputError("A schedule must return one finite number that is not negative.")
         return factors
 
-    def _close_epochs(self, losses: Array) -> None:
-        """Add the batches' summed losses to their epochs, and record each epoch that they complete."""
-        rows, history, options = len(self._order), self.history, self._options
-        for loss in losses.tolist():
-            self._epoch_loss += loss
-            self.batches_done += 1
-            if self.batches_done % self.batches_per_epoch == 0:
-                history.train_loss.append(self._epoch_loss / rows)
-                self._epoch_loss = 0.0
-        if self.batches_done % self.batches_per_epoch:
-            return
-        if self._validation is not None:
-            if options.remeasure:
-                history.train_loss[-1] = self._measure(self._data)
-            history.validation_loss.append(self._measure(self._validation))
-        if options.record and (self.epochs_done - 1) % (1 + options.epochs // 100) == 0:
-            sample = self._data._replace(rows=self._data.rows[:: 1 + rows // _RECORDED_ROWS])
-            self._measure(sample)
-            history.statistics.append(
-                {"epoch": self.epochs_done} | trace(self._stack, sample, self._inputs).statistics()
-            )
-        if self.batches_done >= self.total_batches:
-            self.require_health()
-
-    def _measure(self, data: Examples) -> float:
-        loss = self._evaluator.loss(data, self._options.threads)
-        if not np.isfinite(loss):
-            raise self._diverged(self.batches_done - 1)
-        return loss
-
-    def require_health(self) -> None:
-        """Catch a divergence in the very last update, which no later batch would notice."""
-        if not np.isfinite(self._stack.parameters.flat).all():
-            raise self._diverged(self.batches_done - 1)
-        if self._stack.compiled:
-            self._measure(self._data._replace(rows=self._order[:8]))
+    def _count(self, losses: Array) -> None:
+        """Add the batches' summed losses to their epochs, and close each epoch that they complete."""
+        done, per_epoch, total = self.batches_done, self.batches_per_epoch, self._epoch_loss
+        self.batches_done += len(losses)
+        for batch, loss in enumerate(losses.tolist(), done + 1):
+            total += loss
+            if batch % per_epoch == 0:
+                self._epochs.close(total / len(self._order))
+                total = 0.0
+        self._epoch_loss = total
+        self._epochs.finish_if_due()
 
     def _diverged(self, batch: int) -> InputError:
         """Put the starting weights back, and say what went wrong."""
@@ -229,23 +188,3 @@ class Training:
             raise explain_overflow(self._stack)
         rows = self._order[at.row : at.row + plan.rows].copy()
         return rows, read_trace(plan, self._inputs[rows], float(losses[0]) / len(rows), gradients)
-
-
-class BestEpoch:
-    """Early stopping: remembers the weights of the epoch with the lowest loss."""
-
-    def __init__(self, training: Training, weights: Array) -> None:
-        self._training, self._weights = training, weights
-        self._kept, self._lowest, self.epoch = weights.copy(), np.inf, 0
-
-    def observe(self) -> int:
-        """Look at the latest epoch. Returns how many epochs have passed since the best one."""
-        history = self._training.history
-        losses = history.validation_loss or history.train_loss
-        if len(losses) > self.epoch and losses[-1] < self._lowest:
-            self._kept[:], self._lowest, self.epoch = self._weights, losses[-1], len(losses)
-        return len(losses) - self.epoch
-
-    def restore(self) -> None:
-        self._training.require_health()
-        self._weights[:], self._training.history.best_epoch = self._kept, self.epoch

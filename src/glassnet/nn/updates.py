@@ -20,6 +20,7 @@ _MERGED_SIZE = 4096  # Neighbouring parameters up to this size are updated in on
 class Experience:
     """What a network carries from one `fit` to the next, so that two short runs equal one long one."""
 
+    seed: int
     steps: int = 0
     optimizer: type | None = None
     updates: int = 0

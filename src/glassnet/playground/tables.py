@@ -15,7 +15,7 @@ from glassnet.data.reading import read_source
 from glassnet.errors import InputError
 from glassnet.model.fitting import prepare
 from glassnet.model.problem import Problem, pose_source
-from glassnet.model.recipe import Settings
+from glassnet.model.settings import Settings
 from glassnet.model.splits import Split
 from glassnet.model.target import Task
 from glassnet.playground import limits

@@ -9,7 +9,7 @@ import numpy as np
 from glassnet.insight.metrics import log_loss, measure, measure_guessing
 from glassnet.insight.sampling import sample_rows
 from glassnet.model.fitted import Model, Score, soften
-from glassnet.model.recipe import Settings
+from glassnet.model.settings import Settings
 from glassnet.nn import component
 from glassnet.nn.layers import Standardize
 from glassnet.nn.network import Network

@@ -10,17 +10,19 @@ import numpy as np
 from glassnet.data.columns import Table
 from glassnet.errors import DivergedError
 from glassnet.model import fitting
+from glassnet.model.blending import blend
 from glassnet.model.fitted import Model
+from glassnet.model.members import Rows, train_members
 from glassnet.model.parallel import Progress
 from glassnet.model.problem import Problem
-from glassnet.model.recipe import Settings
+from glassnet.model.settings import Settings
 from glassnet.model.splits import FOLDS
 from glassnet.model.target import Classes
 from glassnet.tuning.space import Point, settings_at
 
 
 class Job(NamedTuple):
-    """A trial's job is one network. A `whole` job is a complete model, on freshly dealt folds."""
+    """A trial's job is one network of each style. A `whole` job is a complete model, on freshly dealt folds."""
 
     point: Point
     fold: int
@@ -31,8 +33,8 @@ class Job(NamedTuple):
 class _Encoded:
     model: Model
     """The column handling, learned from the fold's training rows."""
-    train: fitting.Rows
-    held_out: fitting.Rows
+    train: Rows
+    held_out: Rows
 
 
 class Folds:
@@ -62,7 +64,7 @@ class Folds:
     def loss(self, job: Job, progress: Progress | None = None) -> float:
         """The loss on the fold's held-out rows, or NaN if training diverged."""
         try:
-            outputs = (self._whole_model if job.whole else self._one_network)(job, progress)
+            outputs = (self._whole_model if job.whole else self._one_turn)(job, progress)
         except DivergedError:
             return np.nan
         # Squared error, which for classes is the Brier score. It follows the error rate with far less noise, and one
@@ -75,17 +77,16 @@ class Folds:
             errors = ((outputs - truth) / [spread or 1.0 for spread in self._target.spread]) ** 2 / truth.shape[1]
         return float(np.average(errors.sum(axis=1), weights=None if self._weights is None else self._weights[rows]))
 
-    def _one_network(self, job: Job, progress: Progress | None) -> np.ndarray:
-        """Trained as a member is: the held-out rows choose its epoch and temperature, which flatters it a little."""
+    def _one_turn(self, job: Job, progress: Progress | None) -> np.ndarray:
+        """Trained as members are: the held-out rows choose the epochs and the blend, which flatters them a little."""
         fold = self._encode(job.fold)
         recipe = fitting.recipe_of(fold.model)
-        recipe = replace(recipe, settings=settings_at(job.point, recipe))
+        recipe = replace(recipe, settings=replace(settings_at(job.point, recipe), members=len(recipe.styles)))
         seed = (self.seed * FOLDS + job.fold) % 2**32
-        *_, scores = fitting.train_member(recipe, seed, fold.train, None, fold.held_out, threads=1, progress=progress)
-        model = fold.model
-        if recipe.classify and not recipe.plain:
-            model = replace(model, temperature=fitting.fit_temperature(scores, fold.held_out.y, fold.held_out.weights))
-        return model.from_scores(scores)
+        members = train_members(recipe, seed, fold.train, [None], [fold.held_out], 1, progress)
+        members, temperature = blend(recipe, members, [fold.held_out])
+        scores = np.array([member.scores for member in members])
+        return replace(fold.model, temperature=temperature).from_scores(scores).mean(axis=0)
 
     def _whole_model(self, job: Job, progress: Progress | None) -> np.ndarray:
         """Fitted as the final model is: the held-out rows have no part in it."""

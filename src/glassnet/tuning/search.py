@@ -18,7 +18,8 @@ from glassnet.insight.metrics import measure
 from glassnet.model.fitted import Metrics, Model
 from glassnet.model.fitting import prepare, recipe_of, row_weights
 from glassnet.model.problem import Problem
-from glassnet.model.recipe import Recipe, Settings
+from glassnet.model.recipe import Recipe
+from glassnet.model.settings import Settings
 from glassnet.model.splits import Split
 from glassnet.nn.component import require_count, require_number
 from glassnet.tuning.folds import Folds

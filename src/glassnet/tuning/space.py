@@ -6,7 +6,8 @@ from typing import Any
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from glassnet.model.recipe import Recipe, Settings
+from glassnet.model.recipe import Recipe
+from glassnet.model.settings import Settings
 
 Point = dict[str, Any]
 
@@ -21,8 +22,8 @@ _CHANGES: dict[str, tuple[str, BaseDistribution, Any]] = {
     "weight_decay": ("weight_decay_factor", FloatDistribution(1 / 10, 10, log=True), 1.0),
     "width": ("width_factor", FloatDistribution(1 / 2, 2.5, log=True), 1.0),
     "depth": ("extra_depth", IntDistribution(-2, 1), 0),
-    "dropout": ("extra_dropout", FloatDistribution(-0.2, 0.25), 0.0),
-    "activation": ("activation", CategoricalDistribution(["default", "gelu", "silu"]), "default"),
+    "dropout": ("extra_dropout", FloatDistribution(-0.2, 0.2), 0.0),
+    "activation": ("activation", CategoricalDistribution(["default", "gelu", "prelu"]), "default"),
 }
 
 
@@ -57,7 +58,7 @@ def settings_at(point: Point, recipe: Recipe) -> Settings:
 
 
 def _size(recipe: Recipe) -> int:
-    return recipe.network(0).parameters.flat.size
+    return sum(recipe.network(style, 0).parameters.flat.size for style in recipe.styles)
 
 
 def _two_digits(value: float) -> float:
