@@ -118,11 +118,11 @@ class Recipe:
         if self.plain:
             return list(self.settings.hidden)
         width = self.settings.width
-        return [max(width // 2, min(width, 64)) if style is SHARP else width] * self.settings.depth
+        return [max(width // 2, min(width, 64)) if style == SHARP else width] * self.settings.depth
 
     def network(self, style: Style, seed: int) -> Network:
         layers: list[Layer] = []
-        if style is SHARP:
+        if style == SHARP:
             layers = [NumberEmbedding(self.numbers), Scale()] if self.numbers else [Scale()]
         dropout = round(1 - (1 - self.settings.dropout) ** style.dropout, 6)
         for width in self._hidden(style):
