@@ -26,7 +26,7 @@ def test_a_small_table_by_hand():
     encoding, matrix = learn({"size": [1, 2, 3, 4, 5, None], "color": ["red", "blue", "red", None, "red", "blue"]})
     z = np.array([-1, -0.5, 0, 0.5, 1, 0])  # the median is 3 and the interquartile range is 2
     expected = [
-        z / np.sqrt(1 + z**2 / 9),
+        z,
         [0, 0, 0, 0, 0, 1],
         [1, 0, 1, 0, 1, 0],
         [0, 1, 0, 0, 0, 1],
@@ -38,13 +38,19 @@ def test_a_small_table_by_hand():
     assert {name: places.tolist() for name, places in encoding.places.items()} == {"size": [0, 1], "color": [2, 3, 4]}
 
 
+def test_only_outliers_are_bent():
+    encoding, _ = learn({"size": [-2.0, -0.5, 0.0, 0.5, 2.0]})
+    scaled = encoding.encode({"size": [-2.5, 2.5, 5.0, 1e30]})[:, 0]
+    np.testing.assert_allclose(scaled, [-2.5, 2.5, 2.5 + 2.5 / np.sqrt(2), 5], atol=1e-6)
+
+
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(st.floats(allow_infinity=False), min_size=1, max_size=20))
 def test_any_numbers_come_out_bounded_and_in_order(values):
     values = np.array(values)
     with np.errstate(over="raise", invalid="raise", divide="raise"):
         _, matrix = learn({"a": values}, keep=["a"])
-    assert np.all(np.abs(matrix) <= 3)
+    assert np.all(np.abs(matrix) <= 5)
     present = ~np.isnan(values)
     assert np.all(np.diff(matrix[present, 0][np.argsort(values[present])]) >= 0)
 

@@ -131,6 +131,14 @@ def test_early_stopping_keeps_the_best_epoch():
     assert net.loss(*validation) == min(history.validation_loss) == history.validation_loss[history.best_epoch - 1]
 
 
+def test_averaged_weights_are_measured_and_kept_while_training_goes_on_from_the_live_ones():
+    net = gn.Network([gn.Dense(1)], gn.Huber(), dtype="float64")  # The bias climbs by 1 an epoch, as above.
+    history = net.fit([[0.0]], [1e3], gn.SGD(1), epochs=4, average=2, validation=([[0.0]], [1e3]))
+    averages = np.array([1, 1.5, 2.25, 3.125])
+    np.testing.assert_allclose(history.validation_loss, 1e3 - 0.5 - averages)
+    assert net.parameters["0.bias"].item() == averages[-1]
+
+
 def test_xor_is_learned():
     x, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
     net = gn.Network([gn.Dense(8), gn.Tanh(), gn.Dense(1)], gn.BinaryCrossEntropy())

@@ -66,7 +66,7 @@ def train(
     weight_decay: Annotated[float | None, _option(_SETTINGS, "R", "The pull of the weights towards zero.")] = None,
     width: Annotated[int | None, _option(_SETTINGS, "N", "Units in each layer of the default recipe.")] = None,
     depth: Annotated[int | None, _option(_SETTINGS, "N", "Layers in the default recipe.")] = None,
-    members: Annotated[int | None, _option(_SETTINGS, "N", "How many networks are averaged.")] = None,
+    members: Annotated[int | None, _option(_SETTINGS, "N", "How many networks to train and average.")] = None,
     class_weight: ClassWeight = None,
     *,
     reading: Reading,

@@ -12,13 +12,10 @@ from glassnet.model.fitted import Model
 from glassnet.model.members import Rows, count_turns, member_splits, new_members, train_members
 from glassnet.model.parallel import Progress
 from glassnet.model.problem import Problem, labelled_rows
-from glassnet.model.recipe import Recipe
+from glassnet.model.recipe import FEWEST_TO_VALIDATE, Recipe
 from glassnet.model.settings import Settings
 from glassnet.model.splits import FOLDS, Split
 from glassnet.model.target import Classes
-
-FEWEST_TO_VALIDATE = 50
-"""With fewer rows, a fifth of them says too little to choose an epoch, and training needs them all."""
 
 
 def fit_model(

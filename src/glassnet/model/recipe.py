@@ -28,6 +28,7 @@ from glassnet.nn.training import Training
 Progress = Callable[[float], None]
 
 EPOCHS = 32
+FEWEST_TO_VALIDATE = 50  # With fewer rows, a fifth of them says too little, and training needs them all.
 MANY_ROWS = 20_000  # Beyond this, each row gets fewer epochs and less work.
 WORK_A_ROW = 6e6  # Weights x epochs, summed over the members.
 
@@ -59,6 +60,7 @@ class Recipe:
     outputs: int
     classify: bool
     smoothing: float = 0.0
+    choice_of_styles: tuple[Style, ...] = (SHARP, SMOOTH)
 
     @classmethod
     def choose(
@@ -71,6 +73,8 @@ class Recipe:
             return recipe._with(Settings(asked.hidden, "relu", 0, "adam", rate, 200, 32, 0, members=1))
         if shares is not None:  # What smoothing gives to a rare class must stay small beside that class's own share.
             recipe = replace(recipe, smoothing=min(0.1, round(outputs * float(shares.min()) / 4, 3)))
+        if rows < FEWEST_TO_VALIDATE:  # Nothing can tell the styles apart, and the smooth one assumes less.
+            recipe = replace(recipe, choice_of_styles=(SMOOTH,))
         return recipe._sized_for(max(rows, 1))
 
     def _with(self, defaults: Settings) -> "Recipe":
@@ -87,7 +91,7 @@ class Recipe:
         # About one weight in a hidden layer for each bit in the labels; a regression gets by with a quarter of that.
         width = 32 * round(math.sqrt(rows * bits) / (32 if self.classify else 64))
         width = int(np.clip(width, 128 if self.classify else 64, 256))
-        depth = 2 if self.classify and rows < 8000 else 3
+        depth = 2 if self.classify and rows * bits < 20_000 else 3
         # Rows that are seen only a few times cannot be learned by heart, so they need less to hold the network back.
         dropout = round((0.2 if self.classify else 0.03) * min(1, 5000 / rows) ** 0.75, 2)
         rate, decay = (0.01, 0.1) if self.classify else (0.007, 0.07)
@@ -96,7 +100,7 @@ class Recipe:
         while self._with(defaults)._weights_a_pair() * passes > work and defaults.width > 64:
             defaults = replace(defaults, width=defaults.width - 32)
         pairs = round(work / (self._with(defaults)._weights_a_pair() * passes * 0.8))
-        return self._with(replace(defaults, members=2 * int(np.clip(pairs, 1, 5))))
+        return self._with(replace(defaults, members=len(self.choice_of_styles) * int(np.clip(pairs, 1, 5))))
 
     def _weights_a_pair(self) -> int:
         total = 0
@@ -112,7 +116,7 @@ class Recipe:
     @property
     def styles(self) -> list[Style]:
         """The members take these in turn."""
-        return [PLAIN] if self.plain else [SHARP, SMOOTH][: self.settings.members]
+        return [PLAIN] if self.plain else list(self.choice_of_styles[: self.settings.members])
 
     def _hidden(self, style: Style) -> list[int]:
         if self.plain:
