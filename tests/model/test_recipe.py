@@ -4,8 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import glassnet as gn
-from glassnet.model.blending import best_share
-from glassnet.model.recipe import MANY_ROWS, WORK_A_ROW, Recipe
+from glassnet.model.blending import best_share, blend
+from glassnet.model.members import Member, Rows
+from glassnet.model.recipe import MANY_ROWS, SHARP, SMOOTH, WORK_A_ROW, Recipe
 from glassnet.model.settings import Settings
 
 
@@ -31,16 +32,28 @@ def test_the_best_share_is_that_of_least_squares():
     assert best_share(first, first, np.ones(50_000)) == 0.5
 
 
-def leads_with_embedding(x, y):
-    model = gn.Classifier(members=4, random_state=0).fit(x, y)
-    assert all(network.check(model.model_.encoding.encode(x[:20]), y[:20]) for network in model.networks_[::2])
-    return isinstance(model.networks_[0].layers[0], gn.NumberEmbedding)
+@pytest.mark.parametrize(
+    ("sharp_error", "smooth_error", "kept"),
+    [(1, 1.02, 5 * [SHARP] + 5 * [SMOOTH]), (1, 9, 5 * [SHARP]), (1.6, 1, 5 * [SMOOTH] + 2 * [SHARP])],
+)
+def test_each_style_is_kept_in_proportion_to_its_worth(sharp_error, smooth_error, kept):
+    rng, recipe = np.random.default_rng(0), Recipe(Settings(members=10), 1, 1, 1, classify=False)
+    members = [
+        Member(style, turn, None, None, rng.normal(0, error, (5000, 1)))
+        for turn in range(5)
+        for style, error in [(SHARP, sharp_error), (SMOOTH, smooth_error)]
+    ]
+    blended, _ = blend(recipe, members, [Rows(None, np.zeros((5000, 1)), None)] * 5)
+    assert [member.style for member in blended] == kept
 
 
-def test_the_style_that_suits_the_table_leads_and_passes_the_gradient_check():
-    x = np.random.default_rng(0).standard_normal((1200, 12))
-    assert leads_with_embedding(x, np.floor(2 * x[:, 0]).astype(int) % 2)
-    assert not leads_with_embedding(x, (x[:, :6] * x[:, 6:]).argmax(axis=1))
+def test_thresholds_in_one_column_are_learned_by_networks_that_pass_the_gradient_check():
+    x = np.random.default_rng(0).standard_normal((2000, 12))
+    y = np.floor(2 * x[:, 0]).astype(int) % 2
+    model = gn.Classifier(members=2, random_state=0).fit(x[:1200], y[:1200])
+    assert model.score(x[1200:], y[1200:]) > 0.85
+    assert isinstance(model.networks_[0].layers[0], gn.NumberEmbedding)
+    assert all(network.check(model.model_.encoding.encode(x[:20]), y[:20]) for network in model.networks_)
 
 
 def test_labels_are_smoothed_less_when_a_class_is_rare():
