@@ -78,6 +78,13 @@ def test_training_rows_are_never_called_held_out(tmp_path):
     assert report.scores["linear model"]["r2"] == pytest.approx(expected, abs=0.04)
 
 
+def test_rows_of_an_unknown_class_or_without_a_label_are_accounted_for(penguins, tmp_path):
+    model, x, y, _ = penguins
+    report = model.report(x[:12], [None, "Emperor", "Emperor", *y[3:12]], tmp_path / "r.html")
+    assert "Counted as wrong: 2 rows" in report.basis and "Left out: 1 row" in report.basis
+    assert report.scores["this model"]["accuracy"] == pytest.approx(9 / 11)
+
+
 def test_one_row_still_gives_a_report(penguins, tmp_path):
     model, x, y, _ = penguins
     assert "Scored on 1 row." in words(model.report(x[3], y[3:4], tmp_path / "r.html").path)

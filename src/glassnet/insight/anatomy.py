@@ -15,6 +15,7 @@ from glassnet.nn.layers import Dense
 from glassnet.nn.network import Network
 from glassnet.nn.trace import Trace
 
+MOST_VIEWS = 4
 _TRACED_ROWS = 1000
 
 
@@ -105,7 +106,7 @@ def _wiring(subject: Subject, edges: list[np.ndarray], units: list[np.ndarray]) 
 
 
 def separation(subject: Subject, most: int = 500) -> tuple[np.ndarray, list[View]]:
-    """Some rows, and how the inputs and then each hidden layer place them."""
+    """Some rows, and how the inputs and then each hidden layer place them. The output follows if there is room."""
     network = subject.networks[0]
     rows, trace = trace_of(subject, most)
     if len(rows) < 4:
@@ -113,6 +114,8 @@ def separation(subject: Subject, most: int = 500) -> tuple[np.ndarray, list[View
     spread, flags = trace.inputs.std(axis=0), np.isin(trace.inputs, (0, 1)).all(axis=0)
     layers = {"inputs": trace.inputs / np.where((spread > 0) & ~flags, spread, 1)}  # scaled, a rare flag would dominate
     layers |= {stage.name: trace.outputs[stage.end] for stage in stages(network)[:-1]}
+    if len(layers) < MOST_VIEWS and network.widths[-1] > 1:
+        layers["output"] = trace.outputs[-1]
     truth = subject.truth[rows] if subject.classes else subject.answers[rows, 0].astype(np.float64)
     return rows, [
         _view(name, values.astype(np.float64), truth, bool(subject.classes)) for name, values in layers.items()

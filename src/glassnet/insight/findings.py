@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -80,22 +81,26 @@ def scored_findings(scored: "Scored") -> list[Finding]:
     known = np.flatnonzero(scored.truth >= 0) if model.task == "classify" else np.arange(len(scored.truth))
     few = known[sample_rows(len(known), _TRACED_ROWS)]
     matrix, answers = model.encoding.encode(scored.table.take(few)), model.target.for_network(scored.truth[few])
-    network = model.networks[0]  # the members are built and trained alike
-    trace = network.trace(matrix, answers)
+    kinds = {network.layers: network for network in reversed(model.networks)}.values()  # one of each build
+    traces = [(network, network.trace(matrix, answers)) for network in kinds]
 
-    guess, held = _weighted_guess(model), _held_out(scored)
-    guessing = _loss_of(guess)
-    updates = len(model.histories[0].train_loss) * -(-model.rows // model.settings.batch_size)
+    guess, here = _weighted_guess(model), _loss_here(scored)
+    held = _remembered(model, guess) if scored.origin == "training" else here
+    no_signal = held and rules.no_signal(held)
+    if scored.origin in ("training", "validation") and not model.score:  # validation rows flatter a model too
+        no_signal = no_signal or rules.no_signal(here, trained_on=True)
+    guessing, batches = _loss_of(guess), -(-model.rows // model.settings.batch_size)
+    histories = _unsmoothed(model, guess)
     drift = find_drift(model, scored.table) if scored.origin == "other" else None
     alike = _remembered(model, guess) if drift else held  # a high loss on unlike rows is no sign of overfitting
     found = [
         _leak(scored, known),
         drift,
-        held and rules.no_signal(held),
-        _in_most(rules.overfitting(history, guessing, alike) for history in model.histories),
-        _in_most(rules.undertrained(history, guessing, updates) for history in model.histories),
-        rules.dead_units(network, trace),
-        rules.vanishing_gradients(network, trace),
+        no_signal,
+        _in_most(rules.overfitting(history, guessing, alike) for history in histories),
+        _in_most(rules.undertrained(history, guessing, batches * len(history.train_loss)) for history in histories),
+        next(filter(None, (rules.dead_units(*traced) for traced in traces)), None),
+        next(filter(None, (rules.vanishing_gradients(*traced) for traced in traces)), None),
     ]
     if model.task == "classify":
         classes = [str(label) for label in model.classes]
@@ -138,11 +143,26 @@ def _loss_of(guess: np.ndarray | None) -> float:
     return 1.0 if guess is None else float(-np.sum(guess * np.log(np.maximum(guess, 1e-15))))
 
 
-def _held_out(scored: "Scored") -> HeldOut | None:
-    """The best evidence there is from rows that were not trained on, in the units of the networks' own loss."""
+def _unsmoothed(model: "Model", guess: np.ndarray | None) -> list[History]:
+    """Label smoothing lifts the recorded losses. Stretch them back, so that perfect is 0 and guessing is as usual."""
+    smoothing = getattr(model.networks[0].loss_function, "smoothing", 0)
+    if guess is None or not smoothing:
+        return model.histories
+    certain = np.arange(len(guess)) == 0
+    perfect, guessing = (_loss_of((1 - smoothing) * shares + smoothing / len(guess)) for shares in (certain, guess))
+
+    def stretched(losses: list[float]) -> list[float]:
+        return [max(loss - perfect, 0) * _loss_of(guess) / max(guessing - perfect, 1e-9) for loss in losses]
+
+    return [
+        replace(history, train_loss=stretched(history.train_loss), validation_loss=stretched(history.validation_loss))
+        for history in model.histories
+    ]
+
+
+def _loss_here(scored: "Scored") -> HeldOut:
+    """The loss on the scored rows, in the units of the networks' own loss."""
     model, truth, guess = scored.model, scored.truth[scored.rows], _weighted_guess(scored.model)
-    if scored.origin == "training":
-        return _remembered(model, guess)
     if guess is None:
         spread = np.maximum(getattr(model.target, "spread", 1), 1e-300)
         losses = [np.mean(((said - truth) / spread) ** 2) for said in (scored.outputs, model.target.guess)]
@@ -165,14 +185,12 @@ def _remembered(model: "Model", guess: np.ndarray | None) -> HeldOut | None:
         return HeldOut(score.metrics.get("log_loss") or 0, score.guessing.get("log_loss") or 0, score.rows, True)
     kept = [
         h.validation_loss[(h.best_epoch or 0) - 1]
-        for h in model.histories
+        for h in _unsmoothed(model, guess)
         if len(h.validation_loss) == len(h.train_loss) > 0
     ]
     if not kept:
         return None
-    return HeldOut(
-        float(np.mean(kept)), _loss_of(guess), min(model.rows, model.rows * len(kept) // 5), guess is not None
-    )
+    return HeldOut(float(np.mean(kept)), _loss_of(guess), model.rows // 5, guess is not None)
 
 
 def _targets(network: Network, answers: np.ndarray) -> np.ndarray:

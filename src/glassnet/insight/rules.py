@@ -35,21 +35,22 @@ class HeldOut(NamedTuple):
     classify: bool
 
 
-def no_signal(held: HeldOut) -> Finding | None:
+def no_signal(held: HeldOut, *, trained_on: bool = False) -> Finding | None:
+    """On rows that it was `trained_on`, a model gains a little even from noise, so more is asked of it."""
     if held.rows < FEWEST_ROWS or not held.guessing > 0:
         return None
     # A small gain g varies from row to row by about sqrt(2 g) in log-loss, and 2 sqrt(g) in relative squared error.
     two_standard_errors = (8 if held.classify else 16 * held.guessing) / held.rows
-    if held.guessing - held.loss > min(two_standard_errors, CLEAR_GAIN * held.guessing):
+    if held.guessing - held.loss > min(two_standard_errors * (5 if trained_on else 1), CLEAR_GAIN * held.guessing):
         return None
     if held.classify:
         result = f"log-loss is {held.loss:.3f}, and answering with the classes' shares gets {held.guessing:.3f}"
     else:
-        result = f"error is {held.loss / held.guessing:.0%} of the error of always answering with the mean"
+        result = f"squared error is {held.loss / held.guessing:.0%} of that of always answering with the mean"
     return Finding(
         "no-signal",
         "The model does no better than guessing.",
-        f"On {held.rows:,} rows that it did not train on, its {result}.",
+        f"On {held.rows:,} rows that it {'trained' if trained_on else 'did not train'} on, its {result}.",
         "Check that the target is the right column and that its rows line up. Unless another finding explains it, "
         "these columns may not hold the answer: add others, or more rows.",
     )

@@ -26,10 +26,12 @@ class Scored:
     rows: np.ndarray
     outputs: np.ndarray
     origin: Origin
-    """`held-out` rows had no part in the fit that predicted them. A `validation` row was predicted by the one network
+    """`held-out` rows had no part in the fit that predicted them. A `validation` row was predicted by one network
     that watched it without training on it. `other` rows are not the training table, and no more is known."""
     splits: list[Split] = field(default_factory=list)
     """The splits that held the rows out, if they are known."""
+    unlabelled: int = 0
+    """How many of the rows that were given had no label."""
 
     @classmethod
     def of_training(cls, trained: Trained) -> "Scored":
@@ -42,13 +44,15 @@ class Scored:
 
     @classmethod
     def of(cls, model: Model, x: Any, y: Any) -> "Scored":
-        table, truth = labelled_table(model, x, y)
+        given = as_table(x)
+        table, truth = labelled_table(model, given, y)
+        unlabelled = len(given) - len(table)
         seen = model.fingerprint == model.fingerprint_of(table, truth)
         if seen and model.out_of_fold is not None and _in_training_order(model, table, model.out_of_fold):
             rows = np.flatnonzero(~np.isnan(model.out_of_fold[:, 0]))
-            return cls(model, table, truth, rows, model.out_of_fold[rows], "validation")
+            return cls(model, table, truth, rows, model.out_of_fold[rows], "validation", [], unlabelled)
         outputs = model.outputs(table, Counter())
-        return cls(model, table, truth, np.arange(len(table)), outputs, "training" if seen else "other")
+        return cls(model, table, truth, np.arange(len(table)), outputs, "training" if seen else "other", [], unlabelled)
 
 
 def labelled_table(model: Model, x: Any, y: Any) -> tuple[Table, np.ndarray]:

@@ -13,15 +13,15 @@ from glassnet.insight.subject import subject_of
 from glassnet.plot import style
 from glassnet.plot.style import drawing
 
-_MOST_PANELS = 4
-
 
 @drawing
 def separation(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = None, **naming: Any) -> Axes:
     """How each hidden layer moves the classes apart, or sorts the rows by their target."""
     subject = subject_of(model, x, y, **naming)
     rows, every = anatomy.separation(subject)
-    views = [every[at] for at in np.linspace(0, len(every) - 1, min(len(every), _MOST_PANELS)).round().astype(int)]
+    views = [
+        every[at] for at in np.linspace(0, len(every) - 1, min(len(every), anatomy.MOST_VIEWS)).round().astype(int)
+    ]
     ax = style.canvas(ax, max(2.5 * len(views) + 0.6, 6), 4)
     ax.spines[:].set_visible(False)
     ax.set(xticks=[], yticks=[])

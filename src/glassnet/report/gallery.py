@@ -92,6 +92,8 @@ def inside(model: Model, subject: Subject) -> list[Exhibit]:
 
 def losses(model: Model, size: tuple[float, float] = HALF) -> list[Exhibit]:
     reading = "Both should fall and level off. A validation loss that rises again is overfitting."
+    if getattr(model.networks[0].loss_function, "smoothing", 0):
+        reading += " Label smoothing keeps both above the log-loss."
     if not model.histories[0].validation_loss:
         reading = "It should fall and level off. No rows were watched in training, so there is no validation loss."
     return [_exhibit(plot.losses, model, size=size, reading=reading)] if model.histories[0].train_loss else []

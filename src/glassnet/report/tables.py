@@ -99,9 +99,9 @@ def about(model: Model) -> str:
     """The model in one sentence."""
     count = len(model.networks)
     networks = "One network" if count == 1 else f"The average of {count} networks"
-    size = f"{model.networks[0].parameters.flat.size:,} parameters" + " each" * (count > 1)
+    size = f"{sum(network.parameters.flat.size for network in model.networks):,} parameters" + " in all" * (count > 1)
     used = f"{len(model.encoding.columns):,} column" + "s" * (len(model.encoding.columns) != 1)
     answer = f"one of {model.target.outputs:,} classes" if model.task == "classify" else "a number"
     if model.task == "regress" and model.target.outputs > 1:
         answer = f"{model.target.outputs:,} numbers"
-    return f"{networks} of {size}, trained on {model.rows:,} rows to predict {answer} from {used}."
+    return f"{networks} with {size}, trained on {model.rows:,} rows to predict {answer} from {used}."

@@ -44,10 +44,10 @@ def judge(scored: Scored, source: str | None) -> Verdict:
     elif scored.origin == "validation":
         badge = "validation rows"
         basis = (
-            f"Scored on {len(truth):,} rows of the training table, each predicted by the one network that did not "
+            f"Scored on {len(truth):,} rows of the training table, each predicted by one network that did not "
             "train on it. Those rows chose when to stop, so this is a rough guide: for a fair test, give new rows."
         )
-        pictured = "These show the training table, each row predicted by the one network that did not train on it."
+        pictured = "These show the training table, each row predicted by one network that did not train on it."
     else:
         pictured = "These show training rows, which flatter the model. For a fair view, make a report on new rows."
         badge = "training rows"
@@ -61,6 +61,11 @@ def judge(scored: Scored, source: str | None) -> Verdict:
                 f"Scored during training, on {model.score.split}. The last column is for the {rows} that the model "
                 "was trained on, and flatters it."
             )
+
+    if model.task == "classify" and (unknown := int((truth < 0).sum())):
+        basis += f" Counted as wrong: {count_rows(unknown)} of a class that the model does not know."
+    if scored.unlabelled:
+        basis += f" Left out: {count_rows(scored.unlabelled)} without a label."
 
     linear = linear_metrics(scored)
     kind, guess = ("logistic", "the classes' shares") if model.task == "classify" else ("ridge", "the mean")
