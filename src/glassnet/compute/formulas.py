@@ -1,14 +1,15 @@
 """A recorded formula, and how it becomes a step: by the product kernel, or by loops of its own."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
 from glassnet.compute import product
 from glassnet.compute.loops import LoopWriter
+from glassnet.compute.narrow import NarrowLoopWriter, suits_narrow_loops
 from glassnet.compute.steps import VARIANT, read_operand
 from glassnet.compute.symbols import in_order
 from glassnet.compute.vectors import INT, Vectors
@@ -51,15 +52,9 @@ def switch_over(formulas: Callable[[], Sequence[Formula]]) -> Any:
     @intrinsic
     def run(_: Any, step: Any, first: Any, last: Any, zero: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            done = builder.append_basic_block()
-            switch = builder.switch(builder.load(builder.gep(arguments[0], [INT(VARIANT)])), done)
-            for variant, formula in enumerate(formulas()):
-                if formula.product is None:
-                    builder.position_at_end(builder.append_basic_block())
-                    switch.add_case(INT(variant), builder.block)
-                    builder.call(_write_function(builder.module, formula, zero.bitwidth), arguments[:3])
-                    builder.branch(done)
-            builder.position_at_end(done)
+            cases = {n: partial(_write, formula) for n, formula in enumerate(formulas()) if formula.product is None}
+            variant = builder.load(builder.gep(arguments[0], [INT(VARIANT)]))
+            Vectors(builder, zero.bitwidth).switch(variant, cases, arguments[:3], inline=False)
             return INT(1)
 
         return types.int64(step, first, last, zero), build
@@ -67,15 +62,11 @@ def switch_over(formulas: Callable[[], Sequence[Formula]]) -> Any:
     return run
 
 
-def _write_function(module: Any, formula: Formula, bits: int) -> Any:
-    kind = ir.FunctionType(ir.VoidType(), [INT.as_pointer(), INT, INT])
-    function = ir.Function(module, kind, module.get_unique_name("formula"))
-    function.linkage = "internal"
-    function.attributes.add("noinline")  # Many small functions compile much faster than one large one.
-    builder = ir.IRBuilder(function.append_basic_block())
-    step, first, last = function.args
-    matrices = {name: read_operand(builder, step, index) for index, name in enumerate(formula.operands)}
+def _write(formula: Formula, v: Vectors, step: Any, first: Any, last: Any) -> None:
+    matrices = {name: read_operand(v.builder, step, index) for index, name in enumerate(formula.operands)}
     width = matrices[formula.operands[0]].columns
-    LoopWriter(Vectors(builder, bits), matrices, width).write(formula.results, first, last)
-    builder.ret_void()
-    return function
+    if suits_narrow_loops(formula.results):
+        with v.builder.if_then(v.builder.icmp_signed("<=", width, INT(v.lanes))):
+            NarrowLoopWriter(v, matrices, width).write(formula.results, first, last)
+            v.builder.ret_void()
+    LoopWriter(v, matrices, width).write(formula.results, first, last)

@@ -1,7 +1,5 @@
 """Turns a recorded formula into loops over the rows of a batch and the vectors of a row."""
 
-from collections import ChainMap
-from collections.abc import MutableMapping
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -13,9 +11,10 @@ from glassnet.compute.random import write_uniform
 from glassnet.compute.symbols import Symbol, in_order
 from glassnet.compute.vectors import INT, INT32, Vectors
 
-_REDUCTIONS = {"row_sum": ("add", 0.0), "row_max": ("maximum", float("-inf"))}
+REDUCTIONS = {"row_sum": ("add", 0.0), "row_max": ("maximum", float("-inf"))}
 
-Known = MutableMapping[Symbol, Any]
+Known = dict[Symbol, Any]
+Output = tuple[Any, Any, Symbol]
 
 
 def _is_number(value: Any) -> bool:
@@ -33,10 +32,8 @@ class LoopWriter:
         self.row = self.column = INT(0)
 
     def write(self, results: dict[str, Symbol], first: Any, last: Any) -> None:
-        v, known = self.v, ChainMap[Symbol, Any]()
-        symbols = in_order(results.values())
-        for symbol in filter(_is_number, symbols):
-            known[symbol] = self._number(symbol, known)
+        v, symbols = self.v, in_order(results.values())
+        known = self._numbers(symbols)
         outputs = [output for name, result in results.items() for output in self._outputs(name, result)]
 
         sums = [(matrix, row) for matrix, row, symbol in outputs if symbol.operation == "column_sum"]
@@ -46,10 +43,10 @@ class LoopWriter:
 
         with v.loop(first, last) if any(symbol.rows for symbol in symbols) else nullcontext(INT(0)) as self.row:
             for symbol in symbols:
-                if symbol.operation in _REDUCTIONS:
+                if symbol.operation in REDUCTIONS:
                     known[symbol] = self._reduce(symbol, known)
             with v.loop(INT(0), self.width, v.lanes) as self.column:
-                local = known.new_child()
+                local = dict(known)
                 writes = [self._write(matrix, row, symbol, local) for matrix, row, symbol in outputs if symbol.columns]
                 self._store(self.column, writes)
             for matrix, _, symbol in outputs:
@@ -57,7 +54,7 @@ class LoopWriter:
                     value = self.builder.extract_element(self._vector(symbol, known), INT32(0))
                     self.builder.store(value, v.pointer(matrix, self.row, INT(0)))
 
-    def _outputs(self, name: str, result: Symbol) -> list[tuple[Any, Any, Symbol]]:
+    def _outputs(self, name: str, result: Symbol) -> list[Output]:
         """Where each piece of a result goes: its matrix, and its row there unless it follows the batch."""
         matrix = self.matrices[name]
         if result.operation == "hstack":
@@ -80,14 +77,20 @@ class LoopWriter:
         if writes:  # The results of one formula are all equally wide, so they have the same room.
             self.v.store(column, writes, writes[0][1].room)
 
-    def _reduce(self, symbol: Symbol, known: ChainMap[Symbol, Any]) -> Any:
-        v, (operation, neutral) = self.v, _REDUCTIONS[symbol.operation]
+    def _reduce(self, symbol: Symbol, known: Known) -> Any:
+        v, (operation, neutral) = self.v, REDUCTIONS[symbol.operation]
         total = v.variable(v.constant(neutral))
         with v.loop(INT(0), self.width, v.lanes) as self.column:
-            value = self._vector(symbol.arguments[0], known.new_child())
+            value = self._vector(symbol.arguments[0], dict(known))
             value = v.apply("where", v.lanes_before(self.column, self.width), value, v.constant(neutral))
             self.builder.store(v.apply(operation, value, self.builder.load(total)), total)
         return v.across_lanes(partial(v.apply, operation), self.builder.load(total))
+
+    def _numbers(self, symbols: list[Symbol]) -> Known:
+        known = Known()
+        for symbol in filter(_is_number, symbols):
+            known[symbol] = self._number(symbol, known)
+        return known
 
     def _number(self, value: Any, known: Known) -> Any:
         """A term that is the same everywhere, as a float64 scalar."""

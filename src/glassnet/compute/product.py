@@ -4,6 +4,8 @@ Every entry is summed in the same order whatever the shapes around it, so a row'
 size of its batch or on the number of threads.
 """
 
+from functools import partial
+from itertools import chain
 from typing import Any
 
 from llvmlite import ir
@@ -49,6 +51,8 @@ def multiply(step: Any, first: int, last: int, zero: Any) -> int:
         j = 0
         while j < columns:
             vectors = 8 if rows < 3 and not packed and columns - j > 7 * lanes else 2 if columns - j > lanes else 1
+            if j + vectors * lanes > result.room and columns >= vectors * lanes and left.columns <= depth:
+                j = columns - vectors * lanes  # Computing some columns twice is cheaper than storing part of a vector.
             width = min(vectors * lanes, columns - j)
             panel = Matrix(buffer, _PANEL_DEPTH, 2 * lanes, 2 * lanes, 1, 0)
             if transposed:
@@ -148,21 +152,24 @@ def _multiply_tiles(_: Any, shape: Any, matrices: Any, top: Any, bottom: Any, j:
     """Compute rows `top` to `bottom` of the result from column `j`, in tiles of one (height, vectors) shape."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        v = Vectors(builder, zero.bitwidth)
+        height, vectors = cgutils.unpack_tuple(builder, arguments[0])
+        shapes = [(1, 8), *[(rows, wide) for rows in (TILE_ROWS, 4, 2, 1) for wide in (2, 1)]]
+        cases = {16 * wide + rows: partial(_write_tiles, rows, wide) for rows, wide in shapes}
+        key = builder.add(builder.mul(vectors, INT(16)), height)
         operands = _matrices(builder, cgutils.unpack_tuple(builder, arguments[1]))
-        asked_height, asked_vectors = cgutils.unpack_tuple(builder, arguments[0])
-        done = builder.append_basic_block()
-        switch = builder.switch(builder.add(builder.mul(asked_vectors, INT(16)), asked_height), done)
-        for height, vectors in [(1, 8), *[(height, n) for height in (TILE_ROWS, 4, 2, 1) for n in (2, 1)]]:
-            builder.position_at_end(builder.append_basic_block())
-            switch.add_case(INT(vectors * 16 + height), builder.block)
-            with v.loop(*arguments[2:4], height) as i:
-                _write_tile(v, height, vectors, operands, i, arguments[4])
-            builder.branch(done)
-        builder.position_at_end(done)
+        Vectors(builder, zero.bitwidth).switch(
+            key, cases, [*arguments[2:5], *chain.from_iterable(operands)], inline=True
+        )
 
     index = types.int64
     return types.void(types.UniTuple(index, 2), types.UniTuple(MATRIX, 4), index, index, index, zero), build
+
+
+def _write_tiles(height: int, vectors: int, v: Vectors, top: Any, bottom: Any, j: Any, *fields: Any) -> None:
+    size = len(Matrix._fields)
+    operands = [Matrix(*fields[start : start + size]) for start in range(0, len(fields), size)]
+    with v.loop(top, bottom, height) as i:
+        _write_tile(v, height, vectors, operands, i, j)
 
 
 def _write_tile(v: Vectors, height: int, vectors: int, operands: list[Any], i: Any, j: Any) -> None:

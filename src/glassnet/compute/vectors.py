@@ -1,6 +1,6 @@
 """Writes vector instructions, as LLVM code, for one precision."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -41,6 +41,27 @@ class Vectors:
         hints.operands = (hints, hint)
         _, last_block = index.incomings[-1]
         last_block.terminator.set_metadata("llvm.loop", hints)
+
+    def switch(
+        self, key: Any, cases: Mapping[int, Callable[..., None]], arguments: Sequence[Any], inline: bool
+    ) -> None:
+        """Run the code that `cases[key](vectors, *arguments)` writes. Cases kept apart compile faster."""
+        build, module = self.builder, self.builder.module
+        done = build.append_basic_block()
+        switch = build.switch(key, done)
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        for number, write in cases.items():
+            function = ir.Function(module, kind, module.get_unique_name("case"))
+            function.linkage = "internal"
+            function.attributes.add("alwaysinline" if inline else "noinline")
+            inner = Vectors(ir.IRBuilder(function.append_basic_block()), self.real.bits)
+            write(inner, *function.args)
+            inner.builder.ret_void()
+            build.position_at_end(build.append_basic_block())
+            switch.add_case(INT(number), build.block)
+            build.call(function, arguments)
+            build.branch(done)
+        build.position_at_end(done)
 
     def variable(self, start: Any) -> Any:
         """A place for a running value, which LLVM keeps in a register."""
@@ -93,6 +114,18 @@ class Vectors:
 
     def load(self, matrix: Any, row: Any, column: Any) -> Any:
         return self.builder.load(self._vector_pointer(matrix, row, column), align=1)
+
+    def load_before(self, matrix: Any, row: Any, column: Any, stop: Any) -> Any:
+        """Like `load`, but the lanes from `stop` on are zero, and their memory is not touched."""
+        build, pointer = self.builder, self._vector_pointer(matrix, row, column)
+        values = self.variable(self.constant(0))
+        with build.if_else(build.icmp_signed("<=", build.add(column, INT(self.lanes)), stop)) as (whole, partial):
+            with whole:
+                build.store(build.load(pointer, align=1), values)
+            with partial:
+                arguments = pointer, INT32(1), self.lanes_before(column, stop), self.constant(0)
+                build.store(self.call(f"masked.load.{self._suffix(self.type)}.p0", self.type, *arguments), values)
+        return build.load(values)
 
     def load_one(self, matrix: Any, row: Any, column: Any) -> Any:
         return self.spread(self.builder.load(self.pointer(matrix, row, column)))

@@ -11,10 +11,13 @@ from glassnet.compute.compiling import helper
 from glassnet.compute.control import flush_subnormals, prefetch, restore_mode, wait_for_all
 from glassnet.compute.memory import CACHE_LINE, Array
 from glassnet.compute.random import random_bits, shuffle
+from glassnet.compute.rows import copy_row, one_hot_row
 from glassnet.compute.steps import run_steps
 from glassnet.nn.examples import Examples
 
 SCHEDULE, UPDATES = 0, 1
+
+_CACHED_BYTES = 1 << 17  # Shuffled rows of a larger table are worth fetching ahead.
 
 
 class Batch(NamedTuple):
@@ -61,7 +64,9 @@ def train_batches(
                 break
         size = min(len(batch.inputs), len(order) - row)
 
-        first, last = size * at.member // at.members, size * (at.member + 1) // at.members
+        first, last = 0, size
+        if at.members > 1:
+            first, last = size * at.member // at.members, size * (at.member + 1) // at.members
         working = True
         while working and first < last:
             stop = min(first + at.rows_at_once, last)
@@ -80,7 +85,7 @@ def train_batches(
             break
         if at.member == 0:
             losses[done] = loss * size
-        row = (row + size) % len(order)
+        row = row + size if row + size < len(order) else 0
         done += 1
     restore_mode(mode)
     return done
@@ -88,22 +93,22 @@ def train_batches(
 
 @helper
 def _gather(data: Examples, order: Array, row: int, batch: Batch, first: int, last: int, size: int, seed: Any) -> None:
-    for i in range(first, last):
-        ahead = order[min(row + i + 8, len(order) - 1)]
-        for offset in range(0, min(data.x.strides[0] + CACHE_LINE, 8 * CACHE_LINE), CACHE_LINE):
-            prefetch(data.x.ctypes.data + np.uintp(ahead * data.x.strides[0] + offset))
-        source = np.uintp(order[row + i])
-        for j in range(data.x.shape[1]):
-            batch.inputs[i, j] = data.x[source, j]
+    line = data.x.strides[0]
+    ahead = min(line + CACHE_LINE, 8 * CACHE_LINE) if line * len(data.x) > _CACHED_BYTES else 0
+    share = 1 / size
+    for i in range(np.uintp(first), np.uintp(last)):  # Unsigned, so that Numba tests for no negative index.
+        if ahead:
+            later = order[min(row + np.intp(i) + 8, len(order) - 1)]
+            for offset in range(0, ahead, CACHE_LINE):
+                prefetch(data.x.ctypes.data + np.uintp(later * line + offset))
+        source = np.uintp(order[np.uintp(row) + i])
+        copy_row(data.x, source, batch.inputs, i)
         if len(data.labels):
-            for j in range(data.targets.shape[1]):
-                batch.targets[i, j] = 0
-            batch.targets[i, data.labels[source]] = 1
+            one_hot_row(data.labels[source], data.targets.shape[1], batch.targets, i)
         else:
-            for j in range(data.targets.shape[1]):
-                batch.targets[i, j] = data.targets[source, j]
-        batch.shares[i] = (data.weights[source] if len(data.weights) else 1.0) / size
-        batch.keys[i] = random_bits(seed, i)
+            copy_row(data.targets, source, batch.targets, i)
+        batch.shares[i] = share * data.weights[source] if len(data.weights) else share
+        batch.keys[i] = random_bits(seed, np.intp(i))
 
 
 def predict_rows(x: Array, predictions: Array, inputs: Array, outputs: Array, steps: Array) -> bool:
@@ -112,22 +117,11 @@ def predict_rows(x: Array, predictions: Array, inputs: Array, outputs: Array, st
     row, working = 0, True
     while working and row < len(x):
         size = min(len(inputs), len(x) - row)
-        working = (
-            _copy_finite(x, row, inputs, 0, size, x.shape[1])
-            and run_steps(steps, 0, size, zero)
-            and _copy_finite(outputs, 0, predictions, row, size, predictions.shape[1])
-        )
+        for i in range(size):
+            working &= copy_row(x, row + i, inputs, i)
+        working = working and run_steps(steps, 0, size, zero)
+        for i in range(size):
+            working &= copy_row(outputs, i, predictions, row + i)
         row += size
     restore_mode(mode)
     return working
-
-
-@helper
-def _copy_finite(source: Array, source_row: int, target: Array, target_row: int, rows: int, columns: int) -> bool:
-    finite = True
-    for i in range(rows):
-        for j in range(columns):
-            value = source[np.uintp(source_row + i), j]
-            target[np.uintp(target_row + i), j] = value
-            finite &= value - value == 0
-    return finite

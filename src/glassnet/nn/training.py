@@ -51,7 +51,7 @@ class Training:
         self.batches_per_epoch = -(-len(data.rows) // plan.rows)
         self.total_batches = options.epochs * self.batches_per_epoch
         self.batches_done = 0
-        self._epoch_loss = 0.0
+        self._open_epoch = np.empty(0)
         work = (stack.size + 1000) * (plan.rows + _ROWS_AN_UPDATE)
         self._slice = 1 + _WORK_A_FIRST_SLICE // work if stack.compiled and is_built_in(optimizer) else 1
 
@@ -146,14 +146,12 @@ class Training:
 
     def _count(self, losses: Array) -> None:
         """Add the batches' summed losses to their epochs, and close each epoch that they complete."""
-        done, per_epoch, total = self.batches_done, self.batches_per_epoch, self._epoch_loss
         self.batches_done += len(losses)
-        for batch, loss in enumerate(losses.tolist(), done + 1):
-            total += loss
-            if batch % per_epoch == 0:
-                self._epochs.close(total / len(self._order))
-                total = 0.0
-        self._epoch_loss = total
+        losses = np.concatenate([self._open_epoch, losses])
+        whole = len(losses) - len(losses) % self.batches_per_epoch
+        self._open_epoch = losses[whole:]
+        for total in losses[:whole].reshape(-1, self.batches_per_epoch).sum(axis=1).tolist():
+            self._epochs.close(total / len(self._order))
         self._epochs.finish_if_due()
 
     def _diverged(self, batch: int) -> InputError:
