@@ -37,7 +37,7 @@ def row_errors(table: pl.DataFrame, about: dict[str, Any], fold: int, options: a
     errors = (guesses != y[held_out]).astype(float) if classify else ((guesses - y[held_out]) / y.std()) ** 2
     before, after = errors.mean(axis=1) ** (1 if classify else 0.5)
     changed = {
-        name: value for name, value in search.best_params_.items() if value != search.trials_[0]["settings"][name]
+        name: value for name, value in search.best_params_.items() if value != search.trials_[0]["settings"].get(name)
     }
     print(f"  fold {fold}: {before:.4f} -> {after:.4f} in {took:.0f} s, {changed or 'the defaults'}", flush=True)
     return errors

@@ -13,7 +13,7 @@ from glassnet.compute.vectors import INT, Vectors
 def _as_matrix(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     array = context.make_array(kind)(context, builder, value)
     rows, columns = cgutils.unpack_tuple(builder, array.shape)
-    return Matrix(builder.ptrtoint(array.data, INT), rows, columns, columns, INT(1), columns)  # type: ignore[arg-type]
+    return Matrix(builder.ptrtoint(array.data, INT), rows, columns, columns, INT(1), columns)
 
 
 @intrinsic

@@ -27,7 +27,8 @@ def catalogue() -> dict[Key, tuple[int, Formula]]:
     }
     recorders: dict[type, Any] = {Layer: _layer, Loss: _loss, Optimizer: _optimizer}
     for base, record in recorders.items():
-        for _, kind in sorted(built_in(base).items()):
+        kinds: dict[str, type] = built_in(base)
+        for _, kind in sorted(kinds.items()):
             formulas |= {(kind, job): formula for job, formula in record(_stand_in(kind))}
     return {key: (number, formula) for number, (key, formula) in enumerate(formulas.items())}
 

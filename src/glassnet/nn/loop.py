@@ -96,19 +96,19 @@ def _gather(data: Examples, order: Array, row: int, batch: Batch, first: int, la
     line = data.x.strides[0]
     ahead = min(line + CACHE_LINE, 8 * CACHE_LINE) if line * len(data.x) > _CACHED_BYTES else 0
     share = 1 / size
-    for i in range(np.uintp(first), np.uintp(last)):  # Unsigned, so that Numba tests for no negative index.
+    for i in range(first, last):
         if ahead:
-            later = order[min(row + np.intp(i) + 8, len(order) - 1)]
+            later = order[min(row + i + 8, len(order) - 1)]
             for offset in range(0, ahead, CACHE_LINE):
                 prefetch(data.x.ctypes.data + np.uintp(later * line + offset))
-        source = np.uintp(order[np.uintp(row) + i])
+        source = order[row + i]
         copy_row(data.x, source, batch.inputs, i)
         if len(data.labels):
             one_hot_row(data.labels[source], data.targets.shape[1], batch.targets, i)
         else:
             copy_row(data.targets, source, batch.targets, i)
         batch.shares[i] = share * data.weights[source] if len(data.weights) else share
-        batch.keys[i] = random_bits(seed, np.intp(i))
+        batch.keys[i] = random_bits(seed, i)
 
 
 def predict_rows(x: Array, predictions: Array, inputs: Array, outputs: Array, steps: Array) -> bool:
