@@ -29,6 +29,7 @@ Progress = Callable[[float], None]
 
 EPOCHS = 32
 FEWEST_TO_VALIDATE = 50  # With fewer rows, a fifth of them says too little, and training needs them all.
+FEW_ROWS = 1500  # Below this, one wide layer classifies better than two.
 MANY_ROWS = 20_000  # Beyond this, each row gets fewer epochs and less work.
 WORK_A_ROW = 6e6  # Weights x epochs, summed over the members.
 
@@ -85,17 +86,19 @@ class Recipe:
         fewer = min(1, MANY_ROWS / rows)
         passes, work = EPOCHS * fewer**0.4, WORK_A_ROW * bits**0.5 * fewer**0.55
         batch_size = self.settings.batch_size or int(np.clip(2 ** round(math.log2(rows / 32)), 32, 256))
-        fewest_steps = 600 if self.classify else 1200
-        epochs = max(round(passes), 3, math.ceil(fewest_steps / math.ceil(0.8 * rows / batch_size)))
 
         # About one weight in a hidden layer for each bit in the labels; a regression gets by with a quarter of that.
-        width = 32 * round(math.sqrt(rows * bits) / (32 if self.classify else 64))
-        width = int(np.clip(width, 128 if self.classify else 64, 256))
-        depth = 2 if self.classify and rows * bits < 20_000 else 3
-        # Rows that are seen only a few times cannot be learned by heart, so they need less to hold the network back.
+        if not self.classify:
+            width, depth, steps, rate, decay = np.clip(math.sqrt(rows) / 2, 64, 256), 3, 1200, 0.007, 0.07
+        elif rows < FEW_ROWS:
+            width, depth, steps, rate, decay = 192, 1, 800, 0.015, 0.06
+        else:
+            width = np.clip(math.sqrt(rows * bits), 128, 256)
+            depth, steps, rate, decay = 2 if rows * bits < MANY_ROWS else 3, 600, 0.01, 0.1
+        epochs = max(round(passes), 3, math.ceil(steps / math.ceil(0.8 * rows / batch_size)))
+        # The more rows there are, the less can be learned by heart, so the less the network needs holding back.
         dropout = round((0.2 if self.classify else 0.03) * min(1, 5000 / rows) ** 0.75, 2)
-        rate, decay = (0.01, 0.1) if self.classify else (0.007, 0.07)
-        defaults = Settings(None, None, dropout, "adam", rate, epochs, batch_size, decay, width, depth)
+        defaults = Settings(None, None, dropout, "adam", rate, epochs, batch_size, decay, 32 * round(width / 32), depth)
 
         while self._with(defaults)._weights_a_pair() * passes > work and defaults.width > 64:
             defaults = replace(defaults, width=defaults.width - 32)
@@ -121,8 +124,10 @@ class Recipe:
     def _hidden(self, style: Style) -> list[int]:
         if self.plain:
             return list(self.settings.hidden)
-        width = self.settings.width
-        return [max(width // 2, min(width, 64)) if style == SHARP else width] * self.settings.depth
+        width, depth = self.settings.width, self.settings.depth
+        if style == SHARP:  # Its embedding does much of the work, but its curves need two layers to combine.
+            return [max(16 * round(width / 48), min(width, 64))] * max(depth, 2)
+        return [width] * depth
 
     def network(self, style: Style, seed: int) -> Network:
         layers: list[Layer] = []
