@@ -90,6 +90,24 @@ except KeyboardInterrupt:
     assert finish(process)[0] == "(2000, 2) 1"
 
 
+def test_the_kernels_compile_to_neon_for_64_bit_arm(tmp_path):
+    code = """
+from glassnet.compute import processor
+processor.IS_X86, processor.TILE_ROWS = False, 8
+import llvmlite.binding as llvm, numpy as np
+from glassnet.nn.kernels import kernels
+llvm.initialize_all_targets(), llvm.initialize_all_asmprinters()
+arm = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine()
+for kernel in kernels(np.dtype("float32")):
+    text = kernel.inspect_llvm()
+    module = llvm.parse_assembly(text if isinstance(text, str) else text.popitem()[1])
+    module.triple, module.data_layout = arm.triple, str(arm.target_data)
+    print("fmla" in arm.emit_assembly(module))
+"""
+    out, _ = finish(start(code, GLASSNET_VECTOR_BITS="128", NUMBA_CACHE_DIR=str(tmp_path)))
+    assert out.split()[:2] == ["True", "True"]
+
+
 @pytest.mark.parametrize("bits", ["128", "256", "512"])
 def test_the_battery_passes_on_every_processors_tiles_with_bounds_checked(bits):
     code = f"import pytest; raise SystemExit(pytest.main(['-q', {str(TESTS / 'nn/test_battery.py')!r}]))"

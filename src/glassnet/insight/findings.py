@@ -116,6 +116,9 @@ def _in_most(findings: Iterable[Finding | None]) -> Finding | None:
 
 
 def _leak(scored: "Scored", known: np.ndarray) -> Finding | None:
+    import polars as pl
+
+    from glassnet.data.identifiers import copied_rows
     from glassnet.data.values import MISSING
 
     encoding = scored.model.encoding
@@ -123,6 +126,9 @@ def _leak(scored: "Scored", known: np.ndarray) -> Finding | None:
     columns = encoding.read(scored.table.take(rows))
     categories = {column.name for column in encoding.category_columns}
     columns |= {name: np.where(columns[name] == MISSING, np.nan, columns[name]) for name in categories}
+    if (copies := copied_rows(pl.DataFrame(columns))) is not None:  # any column would find a row's copy
+        first = np.unique(copies, return_index=True)[1]
+        columns, rows = {name: column[first] for name, column in columns.items()}, rows[first]
     return leak(columns, scored.truth[rows], categories)
 
 

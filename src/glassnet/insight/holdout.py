@@ -19,6 +19,8 @@ from glassnet.model.splits import FOLDS, Split
 
 FEW_ROWS = 500
 """Below this, a fifth of the rows gives too noisy a score, so every row is held out in turn."""
+CROSS_VALIDATED_MEMBERS = 4
+"""Five whole models would take most of the command's time. Fewer members tend to understate the score a little."""
 MANY_ROWS = 100_000
 """From here, a twentieth is plenty to score, and too little to be worth a second fit."""
 
@@ -95,8 +97,11 @@ def train_and_score(
     def stage(done: int) -> Progress | None:
         return None if progress is None else lambda fraction: progress((done + fraction) / fits)
 
+    scored = settings or Settings()
+    if len(splits) > 1 and scored.members is None and scored.hidden is None:
+        scored = replace(scored, members=CROSS_VALIDATED_MEMBERS)
     trials = [
-        run_trial(problem, split, settings, seed=seed, n_jobs=n_jobs, progress=stage(done))
+        run_trial(problem, split, scored, seed=seed, n_jobs=n_jobs, progress=stage(done))
         for done, split in enumerate(splits)
     ]
     if refit:
@@ -127,6 +132,8 @@ def describe_split(problem: Problem, splits: list[Split]) -> str:
         words = f"all {rows:,} rows, each held out once in {len(splits)}-fold cross-validation"
     else:
         words = f"{rows:,} rows held out at random"
+    if problem.grouped_by_copies:
+        return f"{words}, with the copies of each repeated row kept together"
     if problem.groups is not None:
         group = f'"{problem.group_name}"' if problem.group_name else "group"
         return f"{words}, with the rows of each {group} kept together"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glassnet.data.columns import as_table
+from glassnet.data.columns import Table, as_table
 from glassnet.data.values import UNKNOWN
 from glassnet.errors import InputError
 from glassnet.model.target import Classes, Target
@@ -119,22 +119,30 @@ class Evaluation:
     on_training_table: bool
 
 
-def evaluate(model: "Model", x: Any, y: Any, unseen: Counter[str] | None = None) -> Evaluation:
-    """Score a model on inputs `x` and labels `y`."""
+def labelled_table(model: "Model", x: Any, y: Any) -> tuple[Table, np.ndarray]:
+    """The rows that have a label, and their truth."""
     table, truth = as_table(x), model.truth(y)
     if len(truth) != len(table):
         raise InputError(f"There are {len(table):,} rows of inputs but {len(truth):,} labels. Give one for each row.")
     labelled = np.flatnonzero(model.target.labelled(truth))
     if not len(labelled):
         raise InputError("No row has a label, so there is nothing to score.")
-    unlabelled = len(table) - len(labelled)
-    if unlabelled:
+    if len(labelled) < len(table):
         table, truth = table.take(labelled), truth[labelled]
+    if model.task == "classify" and truth.max() < 0:
+        raise InputError(f"None of the labels is among the model's classes, {model.classes.tolist()[:20]}.")
+    return table, truth
+
+
+def evaluate(model: "Model", x: Any, y: Any, unseen: Counter[str] | None = None) -> Evaluation:
+    """Score a model on inputs `x` and labels `y`."""
+    given = as_table(x)
+    table, truth = labelled_table(model, given, y)
     return Evaluation(
         rows=len(truth),
         metrics=measure(model.target, truth, model.outputs(table, unseen)),
         guessing=measure_guessing(model.target, truth),
-        unlabelled=unlabelled,
+        unlabelled=len(given) - len(table),
         unknown=int(np.sum(truth == UNKNOWN)) if model.task == "classify" else 0,
         on_training_table=model.fingerprint == model.fingerprint_of(table, truth),
     )

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from glassnet.data.columns import Table, as_table
-from glassnet.errors import InputError
 from glassnet.insight.holdout import Trained
+from glassnet.insight.metrics import labelled_table
 from glassnet.insight.sampling import sample_rows
 from glassnet.model.fitted import Model
 from glassnet.model.splits import Split
@@ -53,21 +53,6 @@ class Scored:
             return cls(model, table, truth, rows, model.out_of_fold[rows], "validation", [], unlabelled)
         outputs = model.outputs(table, Counter())
         return cls(model, table, truth, np.arange(len(table)), outputs, "training" if seen else "other", [], unlabelled)
-
-
-def labelled_table(model: Model, x: Any, y: Any) -> tuple[Table, np.ndarray]:
-    """The rows that have a label, and their truth."""
-    table, truth = as_table(x), model.truth(y)
-    if len(truth) != len(table):
-        raise InputError(f"There are {len(table):,} rows of inputs but {len(truth):,} labels. Give one for each row.")
-    labelled = np.flatnonzero(model.target.labelled(truth))
-    if not len(labelled):
-        raise InputError("No row has a label, so there is nothing to score.")
-    if len(labelled) < len(table):
-        table, truth = table.take(labelled), truth[labelled]
-    if model.task == "classify" and truth.max() < 0:
-        raise InputError(f"None of the labels is among the model's classes, {model.classes.tolist()[:20]}.")
-    return table, truth
 
 
 def _in_training_order(model: Model, table: Table, out_of_fold: np.ndarray) -> bool:

@@ -91,7 +91,7 @@ class Recipe:
         if not self.classify:
             width, depth, steps, rate, decay = np.clip(math.sqrt(rows) / 2, 64, 256), 3, 1200, 0.007, 0.07
         elif rows < FEW_ROWS:
-            width, depth, steps, rate, decay = 192, 1, 800, 0.015, 0.06
+            width, depth, steps, rate, decay = 192, 1, np.clip(32 * math.sqrt(rows), 300, 800), 0.015, 0.06
         else:
             width = np.clip(math.sqrt(rows * bits), 128, 256)
             depth, steps, rate, decay = 2 if rows * bits < MANY_ROWS else 3, 600, 0.01, 0.1
