@@ -95,3 +95,22 @@ def test_it_imports_no_heavy_library(tmp_path):
     )
     command = [sys.executable, "-c", code, "train", PENGUINS, "--target", "species", *QUICK]
     assert subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout.endswith("set()\n")
+
+
+def test_copies_of_a_row_are_never_on_both_sides(train):
+    random = np.random.default_rng(0)
+    noise = pl.DataFrame(random.normal(size=(100, 6))).with_columns(y=random.integers(2, size=100))
+    result, _ = train(pl.concat([noise] * 3).with_row_index("id"), "y", "--json")
+    assert result["metrics"]["auc"] < 0.65 and "copies of each repeated row" in result["split"]
+    assert "leak" not in [finding["kind"] for finding in result["findings"]]
+
+
+def test_rows_that_are_alike_by_chance_are_split_as_usual(train):
+    a, b = np.random.default_rng(0).integers(6, size=(2, 300))
+    result, _ = train(pl.DataFrame({"a": a, "b": b, "y": a > b}), "y", "--json")
+    assert "stratified" in result["split"]
+
+
+def test_free_text_is_not_taken_for_classes(train):
+    _, err = train(pl.DataFrame({"a": [0.5, 1.5] * 20, "y": [f"note {row}" for row in range(40)]}), "y", status=2)
+    assert "40 different values" in err

@@ -93,3 +93,38 @@ def test_tables_that_cannot_be_used_are_refused():
         choose_roles(as_table(np.zeros((2, 20_001))), classify=True)
     with pytest.raises(InputError, match='Several columns are named "a"'):
         choose_roles(as_table(pd.DataFrame([[1, 2], [3, 4]], columns=["a", "a"])), classify=True)
+
+
+OWN_ANSWER = RANDOM.integers(2, size=40)[FORTY].astype(float)
+OWN_HEIGHT = RANDOM.normal(size=40)[FORTY]
+
+
+@pytest.mark.parametrize("name", ["고객명", "거래처", "사번", "Kundennummer", "acct_no", "顧客コード"])
+def test_identifiers_are_known_in_other_languages(name):
+    assert roles_of({name: FORTY}).group == name
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (FORTY * 7 + 10_021, "ignored"),
+        ([chr(0xAC00 + n) * 3 for n in FORTY], "ignored"),
+        (RANDOM.permutation(90_000)[FORTY], "number"),
+    ],
+)
+def test_whatever_repeats_an_answer_and_a_measurement_makes_groups(cells, kind):
+    roles = roles_of({"q": cells, "height": OWN_HEIGHT}, answers=OWN_ANSWER)
+    assert (roles.group, roles.kinds["q"]) == ("q", kind)
+    assert roles_of({"q": cells}, answers=OWN_ANSWER).group is None
+    assert roles_of({"q": cells, "height": OWN_HEIGHT}, answers=NOISE).group is None
+
+
+def test_a_measurement_that_decides_the_answer_makes_no_groups():
+    roles = roles_of({"q": FORTY, "double": FORTY * 2.5}, answers=(FORTY > 20).astype(float))
+    assert (roles.group, roles.kinds["q"]) == (None, "number")
+
+
+@pytest.mark.parametrize("name", ["zip", "ZipCode", "billing_postal_code", "PLZ", "우편번호"])
+def test_postcodes_are_categories(name):
+    roles = roles_of({name: FORTY * 911 + 10_001})
+    assert (roles.kinds[name], roles.group) == ("category", None)

@@ -92,7 +92,7 @@ class CellFile(ABC):
         footer: list[str] = []
         for number, (cells, is_last) in enumerate(chunks):
             if is_last:
-                length, footer = footer_length(cells)
+                length, footer = footer_length(cells, whole=number == 0)
                 cells = cells.head(cells.height - length)
             empty, repeated = filler_rows(cells, self.layout.header)
             empty_rows += 0 if empty is None else int(empty.sum())

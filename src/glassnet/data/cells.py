@@ -24,6 +24,7 @@ MARKS = SPREADSHEET_ERRORS | SYMBOL_MARKS | DASH_MARKS | WORD_MARKS
 # A column of numbers or dates may hold this share of other text, if it has enough values to leave no doubt.
 _STRAY_SHARE = 0.05
 VALUES_BEYOND_DOUBT = 10
+_STOCK_PHRASES = 3
 _SAMPLE = 200
 
 Kind = Literal["number", "date", "boolean", "text"]
@@ -172,6 +173,12 @@ def examine(text: pl.Series, missing: Sequence[str] = ()) -> Column:
     return Column(text, "text")
 
 
+def are_plainly_text(cells: Sequence[object]) -> bool:
+    """A glance at some of a column's cells, which needs no Polars. If true, `examine` would find text."""
+    sample = [text for cell in cells if (text := str(cell).strip()[:80]).lower() not in MARKS]
+    return 4 * sum(may_be_number(text) or may_be_date(text) for text in sample) < len(sample)
+
+
 def are_booleans(text: pl.Series) -> bool:
     return bool(text.str.to_lowercase().is_in(["true", "false"]).all())
 
@@ -186,10 +193,19 @@ def _holds(column: Column) -> bool:
         return False
     if column.kind == "number" and column.decimal is None and are_codes(column.text):
         return False
-    if strays and (strays > max(1, _STRAY_SHARE * len(values)) or values.n_unique() <= VALUES_BEYOND_DOUBT):
+    if strays and not _excuses_strays(column, values, strays):
         return False
     # Beside `none` or `unknown`, a lone number is one of a few answers.
     return not (any(mark.lower() in WORD_MARKS for mark in column.marks) and values.drop_nulls().n_unique() < 2)
+
+
+def _excuses_strays(column: Column, values: pl.Series, strays: int) -> bool:
+    """Whether the other cells are few, or are a stock phrase or two, such as `pending`, among many measurements."""
+    if strays <= max(1, _STRAY_SHARE * len(values)):
+        return values.n_unique() > VALUES_BEYOND_DOUBT
+    fractions = values.dtype.is_float() and (values % 1 != 0).any()
+    many = values.n_unique() > (2 if fractions else 5) * VALUES_BEYOND_DOUBT
+    return many and strays < values.count() and column.strays(values).n_unique() <= _STOCK_PHRASES
 
 
 def guess(column: Column, *, semicolons: bool = False) -> tuple[str, Doubt | None]:

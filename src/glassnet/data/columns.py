@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from glassnet.data.cells import Conventions, read_dates, read_numbers
+from glassnet.data.forking import require_polars
 from glassnet.data.names import positional_name
 from glassnet.data.values import factorize, spell
 from glassnet.errors import InputError
@@ -179,6 +180,7 @@ def to_numbers(cells: np.ndarray, name: str, conventions: Conventions | None = N
 
 def text_column(name: str, texts: Sequence[str | None], codes: np.ndarray) -> pl.Series:
     """The column whose cells are `texts[codes]`."""
+    require_polars(f'Reading the text of column "{name}"')
     return pl.Series(name, texts, dtype=pl.String).gather(codes % len(texts))
 
 

@@ -15,6 +15,7 @@ from glassnet.errors import InputError
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be"]
 _NARROW = ["cp949", "cp932", "gb18030", "cp1252", "cp1251"]
 _LINE_BYTES = 2**18
+_SUSPECT_EXPANSION = 50
 # The signs of prices and units, standing alone. They belong to no language, so the library cannot place them.
 _WESTERN_SIGNS = re.compile("(?<![€-ÿ])[£€°µ²³±\xa0](?![€-ÿ])".encode("cp1252"))
 _NOT_ASCII = re.compile(rb'(?<![^,;\t\r\n"])[^,;\t\r\n"\x80-\xff]*+[\x80-\xff][^,;\t\r\n"]*')
@@ -30,6 +31,7 @@ class Decoder:
             raise InputError(f'There is no encoding "{encoding}". Try utf-8, utf-16, cp1252 or cp949.') from None
         self.source, self.encoding, self._likely = source, encoding, likely
         self.fraction_read = 0.0
+        self._size_checked = False
 
     def pieces(self, size: int) -> Iterator[bytes]:
         decoder = None
@@ -62,11 +64,19 @@ class Decoder:
             stream = gzip.GzipFile(fileobj=file) if packed else file
             try:
                 while piece := stream.read(size):
-                    limits.check_expansion(file.tell(), stream.tell(), name)
+                    if not self._size_checked and stream.tell() > _SUSPECT_EXPANSION * file.tell():
+                        self._check_size()
                     self.fraction_read = file.tell() / max(1, packed_size)
                     yield piece + stream.readline(_LINE_BYTES)
             except (EOFError, zlib.error, gzip.BadGzipFile) as error:
                 raise InputError(f"{name} is a damaged or unfinished gzip file: {error}.") from error
+
+    def _check_size(self) -> None:
+        """Unpack the whole file and keep none of it: as cells, even the part within the limit could fill the memory."""
+        with self.source.open() as file, gzip.GzipFile(fileobj=file) as stream:
+            while stream.read(_LINE_BYTES):
+                limits.check_expansion(file.tell(), stream.tell(), self.source.name)
+        self._size_checked = True
 
     def _detect(self, piece: bytes) -> str:
         if _is_wide(piece):

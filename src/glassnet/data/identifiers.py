@@ -1,20 +1,28 @@
 """Telling identifiers from measurements. A network that is given an identifier learns rows by heart."""
 
+import math
 import re
 from collections.abc import Iterable
 
 import numpy as np
+import polars as pl
 
 from glassnet.data.values import Distinct
 
 _IDENTIFIER_WORDS = {"id", "uuid", "guid", "identifier", "identifiant", "key", "pid", "uid", "mrn", "ssn", "email"}
-_NUMBERING_WORDS = {"no", "nr", "num", "number", "code", "name", "ref", "numéro", "numero", "nummer"}
+_NUMBERING_WORDS = {"no", "nr", "num", "number", "code", "name", "ref", "numéro", "numero", "nummer", "phone"}
 _ROW_WORDS = {"row", "rownames", "index", "idx", "unnamed", "serial", "obs", "observation", "record", "seq", "sno"}
 _INDIVIDUALS = {
     *("customer", "cust", "client", "user", "patient", "subject", "participant", "person", "member", "student"),
     *("employee", "account", "household", "respondent", "player", "speaker", "driver", "donor", "animal"),
-    *("고객", "회원", "환자", "顧客", "会員", "患者", "客户", "用户"),
+    *("acct", "emp", "buyer", "borrower", "subscriber", "policyholder", "cardholder", "guest", "visitor"),
+    *("kunde", "kunden", "mitarbeiter", "patienten", "cliente", "paciente", "usuario", "utilisateur", "klant"),
+    *("고객", "회원", "환자", "사용자", "직원", "사원", "학생", "계좌", "거래처", "가입자"),
+    *("顧客", "会員", "患者", "社員", "客户", "用户"),
 }
+_POSTCODE = re.compile(r"(^| )(zip( ?code)?|post(al)? ?code|plz|postleitzahl)$|^(우편|郵便) id$")
+_SAMPLE_ROWS = 5_000
+_FIXED = 0.98
 _MEASUREMENT = re.compile(
     r"\b(year|yr|degree|deg|temp\w*|celsius|fahrenheit|kelvin|angle|age|day|week|month|quarter|hour|minute|second"
     r"|time\w*|date|period|step|dose|level|depth|height|length|width|size|weight|mass|distance|speed|percent|price"
@@ -27,6 +35,8 @@ def _words(name: str) -> list[str]:
     """`PassengerId`, `passenger_id` and `Passenger ID` all give `passenger` and `id`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\x00-ɏ])(?=[A-Za-z])", " ", name).casefold()
     spaced = re.sub(r"(번호|番号|编号|아이디)$|^#$", " id", spaced)
+    spaced = re.sub(r"^(사번|학번)$", "직원 id", spaced)
+    spaced = re.sub(r"(?<=\w\w)(명|이름|名|코드|コード|nummer|nr)$", " code", spaced)
     words = re.findall(r"[^\W\d_]+", spaced)
     if words and words[-1].endswith("id") and words[-1][:-2] in _INDIVIDUALS | _ROW_WORDS:
         words[-1:] = [words[-1][:-2], "id"]
@@ -47,6 +57,11 @@ def _says_id(name: str) -> bool:
 def names_identifier(name: str) -> bool:
     """Whether a name is like `id`, `order_id` or `customer`."""
     return _says_id(name) or names_individual(name)
+
+
+def names_postcode(name: str) -> bool:
+    """Whether a name is like `zip` or `postal_code`, whose numbers are places and not amounts."""
+    return _POSTCODE.search(" ".join(_words(name))) is not None
 
 
 def are_whole(numbers: np.ndarray) -> bool:
@@ -84,19 +99,52 @@ def may_repeat(distinct: Distinct) -> bool:
     return len(distinct.values) >= 5
 
 
-def is_repeated(name: str, distinct: Distinct, measurements: Iterable[np.ndarray]) -> bool:
+def may_name_individuals(name: str, numbers: np.ndarray, answers: np.ndarray) -> bool:
+    """A quick look at whole numbers under a name that says nothing: whether each value has an answer of its own."""
+    if _MEASUREMENT.search(f"{' '.join(_words(name))} {name}"):
+        return False
+    if len(numbers) > _SAMPLE_ROWS:
+        rows = np.random.default_rng(0).choice(len(numbers), _SAMPLE_ROWS, replace=False)
+        numbers, answers = numbers[rows], answers[rows]
+    return _is_own(answers, np.where(np.isnan(numbers), -1, np.unique(numbers, return_inverse=True)[1]))
+
+
+def is_repeated(
+    name: str, distinct: Distinct, measurements: Iterable[np.ndarray], answers: np.ndarray | None = None
+) -> bool:
     """Whether a column names the individuals that rows belong to, and is not just a category with many values."""
     if names_individual(name) and len(_words(name)) > 1:
         return True
-    if len(distinct.values) < 20:  # `type_id` with a handful of values is a category
+    if len(distinct.values) < 20 or names_postcode(name):  # `type_id` with a handful of values is a category
         return False
     if names_identifier(name):
         return True
-    # Whatever its name: serial codes such as C0042, whose rows repeat the same measurements.
-    if not all(re.search(r"\d\d", str(value)) for value in distinct.values[-20:]):
+    # Whatever its name: values whose rows repeat one answer and a measurement, or codes such as C0042 that repeat many.
+    codes = distinct.codes
+    if in_order := all(isinstance(value, float) for value in distinct.values):
+        codes = np.append(np.argsort(np.argsort(distinct.values)), -1)[codes]
+    elif all(re.search(r"\d\d", str(value)) for value in distinct.values[-20:]):
+        measurements = list(measurements)
+        if sum(_share_between(column, codes) > 0.8 for column in measurements) >= max(2, len(measurements) / 2):
+            return True
+    if answers is None or distinct.counts.mean() < 1.5:
         return False
-    alike = [_share_between(column, distinct.codes) > 0.8 for column in measurements]
-    return sum(alike) >= max(2, len(alike) / 2)
+    one_answer = _is_own(answers, codes) if in_order else _share_between(answers, codes) > _FIXED
+    return one_answer and any(_share_between(column, codes) > 0.8 for column in measurements)
+
+
+def are_serial(distinct: Distinct) -> bool:
+    """Whether numbers are packed as closely, or spaced as evenly, as those that are handed out in turn."""
+    steps = np.diff(np.sort(distinct.values))
+    return bool(steps.mean() <= 5 or np.ptp(steps) == 0)
+
+
+def _is_own(answers: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether answers are fixed for each code, yet unlike the next code's. A measurement's neighbours are alike."""
+    if _share_between(answers, codes) <= _FIXED:
+        return False
+    own = answers[np.unique(codes, return_index=True)[1]]
+    return bool(np.mean(np.diff(own) ** 2) > own.var())
 
 
 def _share_between(numbers: np.ndarray, codes: np.ndarray) -> float:
@@ -114,6 +162,16 @@ def _share_between(numbers: np.ndarray, codes: np.ndarray) -> float:
 def as_groups(codes: np.ndarray) -> np.ndarray:
     """Group numbers from a column's codes. A row with no identifier is a group of its own."""
     return np.where(codes >= 0, codes, codes.max(initial=0) + np.cumsum(codes < 0))
+
+
+def copied_rows(inputs: pl.DataFrame) -> np.ndarray | None:
+    """Group numbers that join the copies of each row. None if there are few, or if rows are alike only by chance."""
+    hashes = inputs.hash_rows()
+    if not 20 <= hashes.n_unique() <= 0.99 * len(hashes):
+        return None
+    # How many rows would match one row, if the columns had nothing to do with each other.
+    by_chance = len(hashes) * math.prod(((column.unique_counts() / len(hashes)) ** 2).sum() for column in inputs)
+    return Distinct.of(hashes.to_numpy()).codes if by_chance < 0.1 else None
 
 
 def lies_within(codes: np.ndarray, groups: np.ndarray) -> bool:

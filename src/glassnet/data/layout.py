@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from glassnet.data.cells import MARKS, Doubt
+from glassnet.data.cells import MARKS, Doubt, as_numbers
 from glassnet.data.limits import check_columns
 from glassnet.data.names import name_key, quoted, unique_names
 from glassnet.errors import InputError
@@ -23,7 +23,9 @@ _VALUE = re.compile(
     r"|\d\d?[ -][a-z]{3,9}[ -]\d{2,4}|[a-z]{3,9} \d\d?, \d{4}|true|false|-?inf",
     re.IGNORECASE,
 )
-_TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|summe|gesamt|합계|총계|合計|合计|总计|итого):?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"(?:(?:grand )?totals?|sum|summe|gesamt|합 *계|총 *합?계|合 *計|合计|总计|итого)(?: ?\(.*\))?:?", re.IGNORECASE
+)
 _AVERAGE = re.compile("(?:average|mean):?", re.IGNORECASE)
 _REMARK = re.compile(r"#\s|```|\*|©|\x1a|(?:sources?|notes?)\s*:|\(\d+ rows", re.IGNORECASE)
 
@@ -218,14 +220,22 @@ class _Sample:
         return numbers if len(numbers) > 1 and all(a < b for a, b in itertools.pairwise(numbers)) else []
 
 
-def footer_length(cells: pl.DataFrame) -> tuple[int, list[str]]:
-    """How many of the last rows are totals, remarks or empty, and a note for each that was not empty."""
+def footer_length(cells: pl.DataFrame, *, whole: bool) -> tuple[int, list[str]]:
+    """How many of the last rows are totals, remarks or empty, and a note for each that was not empty.
+
+    `cells` are the `whole` table, or only its last rows.
+    """
     tail = [[str(cell).strip() if cell is not None else "" for cell in row] for row in cells.tail(SAMPLE_ROWS).rows()]
     end, notes = len(tail), list[str]()
     while end > 1 and len(notes) < _MOST_FOOTER_ROWS:
         filled = [(index, cell) for index, cell in enumerate(tail[end - 1]) if cell]
         if filled:
             index, first = filled[0]
+            above = cells.head(cells.height - len(tail) + end)
+            if _stands_out(tail[:end]) and any(_adds_up(above.to_series(at), whole) for at, _ in filled[-20:]):
+                notes.append(Doubt("Skipped a row of totals under the table."))
+                end -= 1
+                continue
             if any(row[index] == first for row in tail[: end - 1]):
                 break
             # "Average" can be a category too, but not under numbers or dates.
@@ -238,6 +248,30 @@ def footer_length(cells: pl.DataFrame) -> tuple[int, list[str]]:
                 break
         end -= 1
     return len(tail) - end, notes
+
+
+def _stands_out(rows: Rows) -> bool:
+    """Whether the last row is mostly numbers, with a gap or a word where every row above has something else."""
+    *above, last = [row for row in rows if any(row)]
+    words = [cell for cell in last if cell and not _VALUE.fullmatch(cell)]
+    if len(above) < 5 or len(words) > 1 or (words and _TOTAL.fullmatch(words[0])):
+        return False
+    return any(_TOTAL.match(word) for word in words) or any(
+        all(_VALUE.fullmatch(row[at]) if cell else row[at] for row in above)
+        for at, cell in enumerate(last)
+        if not _VALUE.fullmatch(cell)
+    )
+
+
+def _adds_up(column: pl.Series, whole: bool) -> bool:
+    """Whether the last cell is the sum of those above it, or at least their sum if there are more of them."""
+    parsed = as_numbers(column.cast(pl.String))
+    numbers = parsed.values(parsed.shown or ".").cast(pl.Float64)
+    last, above = numbers[-1], numbers[:-1].drop_nulls()
+    if not last or (above != 0).sum() < 5:
+        return False
+    total = above.sum()
+    return abs(last - total) <= 0.001 * abs(last) if whole else bool((above >= 0).all() and last >= total)
 
 
 def filler_rows(cells: pl.DataFrame, header: Sequence[str] | None) -> tuple[pl.Series | None, pl.Series | None]:

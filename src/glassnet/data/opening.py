@@ -2,6 +2,7 @@
 
 from glassnet.data.atomic import PathLike
 from glassnet.data.cellfile import Bytes, CellFile, Options
+from glassnet.data.forking import require_polars
 from glassnet.data.layout import Hints
 from glassnet.data.parquet import ParquetFile
 from glassnet.data.textfile import TextFile
@@ -12,6 +13,7 @@ _OTHER_PACKING = (b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b
 
 
 def open_cells(path: PathLike, options: Options, hints: Hints) -> CellFile:
+    require_polars(f"Reading {path}")
     source = Bytes(path)
     with source.open() as file:
         start = file.read(8)

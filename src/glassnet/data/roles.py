@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from glassnet.data import identifiers
-from glassnet.data.cells import Conventions, examine, guess
+from glassnet.data.cells import Conventions, are_plainly_text, examine, guess
 from glassnet.data.columns import Table, text_column, to_numbers, to_seconds
 from glassnet.data.limits import check_columns
 from glassnet.data.names import quoted
@@ -50,13 +50,14 @@ def choose_roles(
     categories: Collection[str] = (),
     keep: Collection[str] = (),
     groups: np.ndarray | None = None,
+    answers: np.ndarray | None = None,
     conventions: Conventions | None = None,
     more_to_come: bool = False,
 ) -> Roles:
     """Look at every column. `ignore` maps names to reasons; columns in `keep` or `categories` are never left out.
 
     With `conventions`, a reader has typed the table, and its text is text. With `more_to_come`, these are only the
-    first rows, and a column that does not vary yet is kept.
+    first rows, and a column that does not vary yet is kept. `answers`, a number for each row, help to show identifiers.
     """
     _check_shape(table)
     roles, ignore = Roles(conventions=conventions), ignore or {}
@@ -67,6 +68,8 @@ def choose_roles(
             continue
         cells = table.cells(place)
         kind = "category" if declared or name in categories else _kind_of(cells, name, table, roles, bool(conventions))
+        if kind == "number" and identifiers.names_postcode(name):
+            kind = "category"
         roles.kinds[name] = kind
         if name in keep or name in categories:
             continue
@@ -95,11 +98,14 @@ def choose_roles(
             company = len(table.names) - len(ignore) > 1
             if identifiers.is_row_number(name, present, first=place == 0, classify=classify, company=company):
                 roles.leave_out(name, "it is a row number or an identifier", identifier=True)
-            elif identifiers.names_identifier(name) and identifiers.may_repeat(distinct := Distinct.of(numbers)):
+            elif (
+                identifiers.names_identifier(name)
+                or (answers is not None and identifiers.may_name_individuals(name, numbers, answers))
+            ) and identifiers.may_repeat(distinct := Distinct.of(numbers)):
                 repeated[name] = distinct
 
     if repeated:
-        _leave_out_repeated(table, roles, repeated, groups)
+        _leave_out_repeated(table, roles, repeated, groups, answers)
     if all(kind == "ignored" for kind in roles.kinds.values()):
         why = "; ".join(f'"{name}": {reason}' for name, reason in list(roles.reasons.items())[:5])
         raise InputError(f"No column is left to learn from ({why}). To use one anyway, name it in `keep`.")
@@ -129,13 +135,13 @@ def _kind_of(cells: np.ndarray, name: str, table: Table, roles: Roles, typed: bo
         return "date"
     if all(isinstance(v, datetime.timedelta) or (hasattr(v, "__float__") and not isinstance(v, str)) for v in values):
         return "number"
-    if typed:
+    if typed or are_plainly_text([values[code] for code in codes[codes >= 0][:: 1 + len(codes) // 200]]):
+        return "category"
+    if table.named and all(_is_code(value) for value in values):  # the caller chose to hold these digits as text
         return "category"
 
     column = examine(text_column(name, [*map(str, values), None], codes))
     if column.kind not in ("number", "date"):
-        return "category"
-    if table.named and all(_is_code(value) for value in values):  # the caller chose to hold these digits as text
         return "category"
     if column.marks:
         roles.notes.append(
@@ -162,14 +168,26 @@ def _note_spellings(name: str, distinct: Distinct, roles: Roles) -> None:
         roles.notes.append(f'In column "{name}", {quoted(merged[0])} count as one value{others}.')
 
 
-def _leave_out_repeated(table: Table, roles: Roles, candidates: dict[str, Distinct], groups: np.ndarray | None) -> None:
+def _leave_out_repeated(
+    table: Table, roles: Roles, candidates: dict[str, Distinct], groups: np.ndarray | None, answers: np.ndarray | None
+) -> None:
     """Find the identifiers among columns with many repeated values, and choose the one to group rows by."""
     places = [place for place, name in enumerate(table.names) if roles.kinds[name] == "number"][:30]
     found = {}
     for name, distinct in candidates.items():
-        measurements = (to_numbers(table.cells(place), table.names[place], roles.conventions) for place in places)
-        if identifiers.is_repeated(name, distinct, measurements):
+        others = (place for place in places if table.names[place] != name)
+        measurements = (to_numbers(table.cells(place), table.names[place], roles.conventions) for place in others)
+        if identifiers.is_repeated(name, distinct, measurements, answers):
             found[name] = distinct
+    # Numbers that tell individuals apart may be a measurement too, such as an income. Only serial ones are left out.
+    nameless = [name for name in found if roles.kinds[name] == "number" and not identifiers.names_identifier(name)]
+    unsure = {name: found.pop(name) for name in nameless}
+    if unsure and not found and groups is None:
+        name = max(unsure, key=lambda name: (len(unsure[name].values), identifiers.are_serial(unsure[name])))
+        if identifiers.are_serial(unsure[name]):
+            found[name] = unsure[name]
+        else:
+            roles.group = name
     # People before things, then the coarsest: a customer's rows include those of each of their orders.
     for name in sorted(found, key=lambda name: (not identifiers.names_individual(name), len(found[name].values))):
         if groups is None:

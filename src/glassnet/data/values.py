@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.errors import InputError
+
 MISSING = -1
 UNKNOWN = -2
 
@@ -60,11 +62,23 @@ def factorize(cells: np.ndarray) -> tuple[list[Any], np.ndarray]:
         except TypeError:  # a list or a dictionary in a cell
             return factorize(np.array([None if is_missing(cell) else str(cell) for cell in listed], dtype=object))
         values = list(places)
+        _require_whole_characters(values)
     present = [not is_missing(value) for value in values]
     if all(present):
         return values, codes
     renumbered = np.where(present, np.cumsum(present) - 1, MISSING)
     return [value for value, kept in zip(values, present, strict=True) if kept], renumbered[codes]
+
+
+def _require_whole_characters(values: list[Any]) -> None:
+    """Text that was read in the wrong encoding can hold halves of characters, which no file can store."""
+    try:
+        "".join([value for value in values if isinstance(value, str)]).encode()
+    except UnicodeEncodeError as error:
+        near = error.object[max(0, error.start - 10) : error.end + 10]
+        raise InputError(
+            f"Some text holds a broken character, near {near!a}. Read its file again in the right encoding."
+        ) from None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Spreadsheets: xlsx, and the other kinds that calamine reads."""
 
 import datetime
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,6 +19,8 @@ from glassnet.data.layout import SAMPLE_ROWS, Hints, find_layout, footer_length
 from glassnet.data.names import match_column, name_key, quoted
 from glassnet.errors import InputError
 
+_LONG_TEXT_BYTES = 200
+
 
 class Workbook(CellFile):
     def __init__(self, source: Bytes, options: Options, hints: Hints) -> None:
@@ -30,7 +33,9 @@ class Workbook(CellFile):
                 rows = [[]] * (sheet.start or (0, 0))[0] + rows  # so that rows keep the numbers that Excel shows
         except PasswordError as error:
             raise InputError(f"{self.name} is protected by a password. Save a copy without one.") from error
-        except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+        except PermissionError:
+            raise
+        except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError) as error:
             raise InputError(
                 f"{self.name} is damaged, or is not a workbook ({error}). If it is a zip archive, unpack it first."
             ) from error
@@ -42,7 +47,8 @@ class Workbook(CellFile):
         # The footer goes first: the word "Total" must not turn a column of dates into text.
         tail = [[_spell(cell) for cell in row] for row in body[-SAMPLE_ROWS:]]
         footer, footer_notes = footer_length(
-            pl.DataFrame(tail, schema=dict.fromkeys(layout.names, pl.String), orient="row")
+            pl.DataFrame(tail, schema=dict.fromkeys(layout.names, pl.String), orient="row"),
+            whole=len(body) <= SAMPLE_ROWS,
         )
         del body[len(body) - footer :]
         self.layout = replace(layout, notes=notes + layout.notes + footer_notes)
@@ -58,11 +64,16 @@ class Workbook(CellFile):
                 return
             with zipfile.ZipFile(file) as archive:
                 members = archive.infolist()
-                limits.check_expansion(self.source.size, sum(member.file_size for member in members), self.name)
+                unpacked = sum(member.file_size for member in members)
+                limits.check_expansion(self.source.size, unpacked, self.name)
+                lengths = _shared_text_lengths(archive)
                 for member in members:
                     if "worksheets/" in member.filename and member.filename.endswith(".xml"):
                         with archive.open(member) as sheet:
-                            limits.check_sheet(*_extent(sheet), self.name)
+                            area, filled, text_bytes = _extent(sheet, lengths)
+                        limits.check_sheet(area, filled, self.name)
+                        unpacked += text_bytes
+                        limits.check_expansion(self.source.size, unpacked, self.name)
 
     def _choose_sheet(self, book: CalamineWorkbook) -> tuple[Any, list[str]]:
         """The sheet that was asked for, or the one with the expected names, or else the largest visible one."""
@@ -92,9 +103,19 @@ class Workbook(CellFile):
         )
 
 
-def _extent(sheet: IO[bytes]) -> tuple[int, int]:
-    """The area of the rectangle from A1 that holds a sheet's filled cells, and how many they are."""
-    rows = columns = filled = 0
+def _shared_text_lengths(archive: zipfile.ZipFile) -> pl.Series | None:
+    """A workbook stores each text once, and its cells point there. None if all are too short to matter."""
+    name = next((name for name in archive.namelist() if name.lower().endswith("sharedstrings.xml")), None)
+    if name is None:
+        return None
+    starts = [found.start() for found in re.finditer(rb"<(?:\w+:)?si\b|\Z", archive.read(name))]
+    lengths = pl.Series(starts).diff(null_behavior="drop")
+    return lengths if (lengths > _LONG_TEXT_BYTES).any() else None
+
+
+def _extent(sheet: IO[bytes], lengths: pl.Series | None) -> tuple[int, int, int]:
+    """The area of the rectangle from A1 that holds a sheet's filled cells, how many they are, and their shared text."""
+    rows = columns = filled = text_bytes = 0
     while piece := sheet.read(2**23):
         xml = pl.Series([(piece + sheet.readline(2**10)).decode(errors="ignore")])
         cells = xml.str.extract_all(r' r="[A-Z]{1,3}[0-9]{1,10}"(?:[^>]*[^>/])?>')[0]
@@ -104,7 +125,11 @@ def _extent(sheet: IO[bytes]) -> tuple[int, int]:
             columns = max(columns, sum(26**power * (ord(c) - 64) for power, c in enumerate(reversed(letters))))
             rows = max(rows, places.select(pl.nth(1).cast(pl.Int64).max()).item())
             filled += len(cells)
-    return rows * columns, filled
+        if lengths is not None:
+            pointers = xml.str.extract_all(r"""t=["']s["'][^>]*>\s*<(?:\w+:)?v>\s*[0-9]{1,10}""")[0]
+            texts = pointers.str.extract("([0-9]+)$").cast(pl.Int64)
+            text_bytes += int(lengths.gather(texts.filter(texts < len(lengths))).sum())
+    return rows * columns, filled, text_bytes
 
 
 def _spell(cell: object) -> str | None:

@@ -9,7 +9,7 @@ import polars as pl
 
 from glassnet.data.cells import Conventions
 from glassnet.data.columns import Table, as_cells, as_table, to_numbers, to_seconds
-from glassnet.data.identifiers import as_groups
+from glassnet.data.identifiers import as_groups, copied_rows
 from glassnet.data.names import find_column
 from glassnet.data.roles import Roles, choose_roles
 from glassnet.data.values import UNKNOWN, Distinct, factorize
@@ -37,6 +37,7 @@ class Problem:
     times: np.ndarray | None = None
     group_name: str | None = None
     time_name: str | None = None
+    grouped_by_copies: bool = False
     notes: list[str] = field(default_factory=list)
     """Plain sentences on what was decided, apart from the ignored columns, which are in `roles`."""
 
@@ -117,6 +118,7 @@ def pose(
         categories=_find(categories, table),
         keep=_find(keep, table),
         groups=problem.groups,
+        answers=problem.truth.reshape(len(problem), -1)[:, 0].astype(np.float64),
         conventions=conventions,
         more_to_come=more_to_come,
     )
@@ -143,7 +145,13 @@ def pose_source(source: "Source", task: Task | None = None, **options: Any) -> P
     typed_as_written = column.dtype.is_integer() and column.cast(pl.String).equals(source.labels)
     if task == "classify" and not typed_as_written:
         column = source.labels.alias(source.target)
-    return pose(source.table.drop(source.target), column, task, conventions=source.conventions, **options)
+    problem = pose(source.table.drop(source.target), column, task, conventions=source.conventions, **options)
+    if problem.groups is not None or problem.times is not None:
+        return problem
+    # A held-out row whose copy was trained on is no test.
+    inputs = source.table[[name for name, kind in problem.roles.kinds.items() if kind != "ignored"]]
+    copies = copied_rows(inputs if len(problem) == len(inputs) else inputs[problem.source_rows])
+    return replace(problem, groups=copies, grouped_by_copies=copies is not None)
 
 
 def labelled_rows(
