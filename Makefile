@@ -2,13 +2,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-oldest lint benchmark
 
 demo: .venv/has-glassnet
 	$(BIN)/glassnet train src/glassnet/examples/penguins.csv --target species --out penguins.glassnet --report penguins.html
 
 test: .venv/has-test
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
+
+# The tests again, with the oldest version of each dependency that pyproject.toml allows.
+test-oldest: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/oldest
+	$(BIN)/uv pip install --quiet --python .venv/oldest --resolution lowest-direct --editable ".[test]"
+	.venv/oldest/bin/python -m pytest --numprocesses auto --dist worksteal
 
 lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .

@@ -16,7 +16,7 @@ _ARITHMETIC = {
     "add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "power": "Pow", "negative": "Neg",
     "positive": "Identity", "absolute": "Abs", "fabs": "Abs", "sign": "Sign", "floor": "Floor", "ceil": "Ceil",
     "rint": "Round", "minimum": "Min", "maximum": "Max", "reciprocal": "Reciprocal", "sqrt": "Sqrt", "exp": "Exp",
-    "log": "Log", "sin": "Sin", "cos": "Cos", "tanh": "Tanh",
+    "log": "Log", "sin": "Sin", "tanh": "Tanh",
 }  # fmt: skip
 # ONNX Runtime has these for float32 only.
 _SINGLE_PRECISION = {"erf": "Erf", "tan": "Tan", "arcsin": "Asin", "arccos": "Acos", "arctan": "Atan"}
@@ -30,6 +30,7 @@ _LOGIC = {
 }  # fmt: skip
 _ALONG_ROWS = {"row_sum": "ReduceSum", "row_max": "ReduceMax"}
 _COMPOSED: dict[str, Callable[..., Any]] = {
+    "cos": lambda x: np.sin(x + math.pi / 2),  # older ONNX Runtimes have no Cos for float64
     "square": lambda x: x * x,
     "log1p": lambda x: np.log(1 + x),
     "expm1": lambda x: np.exp(x) - 1,
