@@ -3,7 +3,6 @@
 from glassnet.cli import terminal
 from glassnet.cli.options import Answers, Json, ModelFile, Reading, TableFile, reads_table
 from glassnet.cli.rows import labelled_rows
-from glassnet.errors import InputError
 
 
 @reads_table
@@ -35,9 +34,6 @@ def evaluate(
 
     if result.unknown:
         classes = quoted([str(label) for label in model.classes])
-        if result.unknown == result.rows:
-            found = quoted(labels.drop_nulls().unique(maintain_order=True).head(5).to_list())
-            raise InputError(f"The labels of {file} are {found}, but the model's classes are {classes}.")
         terminal.warn(f"Counted as wrong: {count_rows(result.unknown)} of a class that is not among {classes}.")
     if result.unlabelled:
         terminal.warn(f"Left out {count_rows(result.unlabelled)} without a label.")

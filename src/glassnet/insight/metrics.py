@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glassnet.data.columns import Table, as_table
-from glassnet.data.values import UNKNOWN
+from glassnet.data.columns import Table, as_cells, as_table
+from glassnet.data.names import quoted
+from glassnet.data.values import UNKNOWN, factorize
 from glassnet.errors import InputError
 from glassnet.model.target import Classes, Target
 
@@ -130,7 +131,8 @@ def labelled_table(model: "Model", x: Any, y: Any) -> tuple[Table, np.ndarray]:
     if len(labelled) < len(table):
         table, truth = table.take(labelled), truth[labelled]
     if model.task == "classify" and truth.max() < 0:
-        raise InputError(f"None of the labels is among the model's classes, {model.classes.tolist()[:20]}.")
+        found, classes = (quoted([*map(str, labels)]) for labels in (factorize(as_cells(y).ravel())[0], model.classes))
+        raise InputError(f"The labels are {found}, but the model's classes are {classes}.")
     return table, truth
 
 
