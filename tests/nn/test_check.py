@@ -123,6 +123,19 @@ def test_all_zero_gradients_and_nan_weights_do_not_pass():
         assert reason in str(result)
 
 
+def test_a_layer_that_draws_its_own_random_numbers_cannot_pass_by_its_noise():
+    class Shaky(gn.Layer):
+        def forward(self, x):
+            return x + np.random.default_rng().random(x.shape)
+
+        def backward(self, x, dy):
+            return -dy
+
+    result = around(Shaky()).check(X, Y)
+    assert not result
+    assert "layer 2 (Shaky)" in result.headline
+
+
 def test_a_million_parameters_are_sampled():
     net = gn.Network([gn.Dense(1000), gn.ReLU(), gn.Dense(1000), gn.ReLU(), gn.Dense(3)], gn.SoftmaxCrossEntropy())
     result = net.check(X, Y)

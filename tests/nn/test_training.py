@@ -1,5 +1,6 @@
 import copy
 import pickle
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -329,6 +330,21 @@ def test_an_error_in_a_users_layer_reaches_the_caller():
     with pytest.raises(ZeroDivisionError) as caught:
         classifier(gn.Dense(4), Broken()).fit(X, Y)
     assert "layer 1 (Broken)" in caught.value.__notes__[0]
+
+
+def test_ctrl_c_inside_a_users_layer_keeps_what_was_learned():
+    class Impatient(Spy):
+        def backward(self, x, dy):
+            if len(self.batches) == 20:
+                signal.raise_signal(signal.SIGINT)
+            return dy
+
+    net = classifier(gn.Dense(4), Impatient(), inputs=4)
+    before = net.parameters.flat.copy()
+    with pytest.raises(KeyboardInterrupt):
+        net.fit(X, Y, epochs=10**6)
+    assert not np.array_equal(net.parameters.flat, before)
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 def test_a_preview_shows_the_step_that_is_then_taken():

@@ -3,9 +3,7 @@
 Work is a table of steps, so new work needs a new table, never new machine code.
 """
 
-import ctypes
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -38,33 +36,6 @@ def table(steps: Sequence[Step]) -> Array:
     for row, entries in zip(rows, steps, strict=True):
         row[: len(entries)] = entries
     return rows
-
-
-@cache
-def _prototype(dtype: np.dtype[Any]) -> Any:
-    integer = ctypes.c_int64
-    return ctypes.CFUNCTYPE(integer, ctypes.POINTER(integer), integer, integer, np.ctypeslib.as_ctypes_type(dtype))
-
-
-def run_from_python(steps: Sequence[Step], rows: int, dtype: np.dtype[Any]) -> bool:
-    """Like `run_steps`, for callers that are not compiled."""
-    return all(_prototype(dtype)(step[KERNEL])((ctypes.c_int64 * len(step))(*step), 0, rows, 0) for step in steps)
-
-
-class PythonKernel:
-    """Makes `function(first, last)` a step. An exception cannot cross compiled code, so it waits in `errors`."""
-
-    def __init__(self, function: Callable[[int, int], None], dtype: np.dtype[Any], errors: list[BaseException]) -> None:
-        def guarded(_: Any, first: int, last: int, zero: float) -> int:
-            try:
-                function(first, last)
-            except BaseException as error:
-                errors.append(error)
-                return 0
-            return 1
-
-        self._callback = _prototype(dtype)(guarded)
-        self.step = step(ctypes.cast(self._callback, ctypes.c_void_p).value or 0, 0, [])
 
 
 def read_operand(builder: Any, step: Any, index: int) -> Any:

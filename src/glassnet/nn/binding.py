@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.compute.callbacks import Callbacks
 from glassnet.compute.memory import Array, View, scalar, zeros
-from glassnet.compute.steps import PythonKernel, Step, step
+from glassnet.compute.steps import Step, step
 from glassnet.errors import InputError
 from glassnet.nn.component import Component, is_built_in, real_settings
 from glassnet.nn.formulas import catalogue
@@ -22,28 +23,22 @@ class Binder:
     """Steps hold only addresses, so the binder keeps alive all that they point to."""
 
     def __init__(self, dtype: np.dtype[Any], rows: int, widest: int) -> None:
-        self.dtype, self.kernels = dtype, kernels(dtype)
+        self.kernels = kernels(dtype)
         self._zeros, self._ones = View(zeros(widest, dtype)), View(np.ones((rows, 1), dtype))
-        self.errors: list[BaseException] = []
+        self.callbacks = Callbacks(dtype)
         self._kept: list[Any] = []
 
     def bind(self, part: Component | None, job: str, views: Views, name: str = "") -> Step:
         """A step that does `job` of `part` on these views. `name` says which part it is, in errors."""
         self._kept.append(views)
         if part is not None and not is_built_in(part):
-            kernel = PythonKernel(_in_numpy(part, job, views, f"{name} ({part.label})"), self.dtype, self.errors)
-            self._kept.append(kernel)
-            return kernel.step
+            return self.callbacks.as_step(_in_numpy(part, job, views, f"{name} ({part.label})"))
         number, formula = catalogue()[type(part) if part else None, job]
         if formula.product is None:
             return step(self.kernels.evaluate.address, number, [views[name].matrix for name in formula.operands])
         left, right, start, result = formula.operands
         operands = views.get(left, self._ones), views[right], views.get(start, self._zeros), views[result]
         return step(self.kernels.multiply.address, formula.product, [view.matrix for view in operands])
-
-    def raise_if_failed(self) -> None:
-        if self.errors:
-            raise self.errors.pop()
 
 
 def settings(part: Component) -> dict[str, View]:

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glassnet.compute.callbacks import run_from_python
 from glassnet.compute.memory import Array
-from glassnet.compute.steps import Step, run_from_python, table
+from glassnet.compute.steps import Step, table
 from glassnet.nn.differences import Differences, Function, choose_probes, entry, not_finite, summarise
 from glassnet.nn.evaluation import explain_overflow
 from glassnet.nn.examples import Examples, ready
@@ -51,8 +52,7 @@ class _Bench:
         return float(run_once(self.plan, self.data, self.data.rows, self._forward)[0]) / self.plan.rows
 
     def run(self, steps: list[Step]) -> None:
-        run_from_python(steps, self.plan.rows, self.stack.dtype)
-        self.plan.binder.raise_if_failed()
+        self.plan.binder.callbacks.around(run_from_python, steps, self.plan.rows, self.stack.dtype)
 
     def layer(self, place: int, dy: Array) -> _Subject:
         """The sum of `dy` times the layer's output. Its gradients are what the layer's backward pass claims."""
@@ -114,6 +114,9 @@ def check_network(stack: Stack, data: Examples) -> Check:
         dy = rng.standard_normal(exact.plan.values[place + 1].values.shape, np.float32).astype(np.float64)
         exact.loss()  # Checking the layer before this one left its output changed.
         subject = exact.layer(place, dy)
+        if subject.value() != subject.value():
+            advice = "For randomness, set `noisy = True` and use the `noise` argument, which the check holds fixed."
+            return Check(comparisons, [advice], f"{subject.name}gives another output each time for the same input.")
         try:
             subject.claims()
         except Exception as error:  # Such as a missing transpose, on a matrix that is not square.

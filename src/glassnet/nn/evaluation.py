@@ -8,6 +8,7 @@ from glassnet.compute.memory import Array
 from glassnet.compute.steps import table
 from glassnet.compute.team import available_threads, run_together
 from glassnet.errors import InputError
+from glassnet.nn.component import require_count
 from glassnet.nn.examples import Examples, require_finite
 from glassnet.nn.plan import Plan
 from glassnet.nn.running import run_once
@@ -38,14 +39,13 @@ class _Desk:
         forward = plan.forward()
         self.loss = table(forward + plan.judge())
         self._loop = plan.binder.kernels.predict_rows
+        if not stack.compiled:
+            self._loop = partial(plan.binder.callbacks.around, self._loop)
         self._scores = plan.batch.inputs, plan.values[-1].padded, table(forward)
         self._predictions = plan.batch.inputs, plan.target.padded, table(forward + plan.predict())
 
     def predict(self, x: Array, out: Array, raw: bool) -> bool:
-        if self._loop(x, out, *(self._scores if raw else self._predictions)):
-            return True
-        self.plan.binder.raise_if_failed()
-        return False
+        return self._loop(x, out, *(self._scores if raw else self._predictions))
 
 
 class Evaluator:
@@ -68,7 +68,8 @@ class Evaluator:
         """Rounds of row ranges. The ranges of a round run side by side, and all start at a whole sheet."""
         members = 1
         if self._stack.compiled and rows >= 2 * self._rows_a_thread:
-            members = min(threads or available_threads(), rows // self._rows_a_thread)
+            most = available_threads() if threads is None else require_count("threads", threads)
+            members = min(most, rows // self._rows_a_thread)
         size = min(self._rows_a_slice, _SHEET_ROWS * -(-rows // (members * _SHEET_ROWS)))
         ranges = [slice(start, start + size) for start in range(0, rows, size)]
         return [ranges[first : first + members] for first in range(0, len(ranges), members)]

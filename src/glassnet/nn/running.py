@@ -25,16 +25,13 @@ def run_batches(
     """Run the training loop, on one thread for each table of `updates`. Returns how many batches succeeded."""
     loop = partial(plan.binder.kernels.train_batches, data, order, plan.batch, passes)
     if len(updates) == 1:
-        done = loop(updates[0], schedule, losses, at, _ALONE)
-    else:
-        barrier = control.new_barrier(len(updates))
-        jobs = [
-            partial(loop, steps, schedule, losses, at._replace(member=member, members=len(updates)), barrier)
-            for member, steps in enumerate(updates)
-        ]
-        done = run_together(jobs, partial(control.release, barrier))[0]
-    plan.binder.raise_if_failed()
-    return done
+        return plan.binder.callbacks.around(loop, updates[0], schedule, losses, at, _ALONE)
+    barrier = control.new_barrier(len(updates))
+    jobs = [
+        partial(loop, steps, schedule, losses, at._replace(member=member, members=len(updates)), barrier)
+        for member, steps in enumerate(updates)
+    ]
+    return run_together(jobs, partial(control.release, barrier))[0]
 
 
 def run_once(plan: Plan, data: Examples, rows: Array, passes: Array, then: Array = NO_STEPS) -> Array:

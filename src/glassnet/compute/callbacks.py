@@ -1,0 +1,73 @@
+"""Crossing between steps and Python: running steps from Python, and Python functions as steps."""
+
+import ctypes
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from glassnet.compute.steps import KERNEL, Step, step
+
+Result = TypeVar("Result")
+
+
+@cache
+def _prototype(dtype: np.dtype[Any]) -> Any:
+    integer = ctypes.c_int64
+    return ctypes.CFUNCTYPE(integer, ctypes.POINTER(integer), integer, integer, np.ctypeslib.as_ctypes_type(dtype))
+
+
+def run_from_python(steps: Sequence[Step], rows: int, dtype: np.dtype[Any]) -> bool:
+    """Like `run_steps`, for callers that are not compiled."""
+    return all(_prototype(dtype)(step[KERNEL])((ctypes.c_int64 * len(step))(*step), 0, rows, 0) for step in steps)
+
+
+class Callbacks:
+    """Python functions that compiled code calls. An exception cannot cross that code, so it waits here."""
+
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        self._dtype = dtype
+        self._functions: list[Any] = []
+        self._errors: list[BaseException] = []
+
+    def as_step(self, function: Callable[[int, int], None]) -> Step:
+        """A step that calls `function(first, last)`."""
+        errors = self._errors
+
+        def guarded(_: Any, first: int, last: int, zero: float) -> int:
+            try:
+                function(first, last)
+            except BaseException as error:
+                errors.append(error)
+            return not errors
+
+        self._functions.append(_prototype(self._dtype)(guarded))
+        return step(ctypes.cast(self._functions[-1], ctypes.c_void_p).value or 0, 0, [])
+
+    def around(self, run: Callable[..., Result], *arguments: Any) -> Result:
+        """Call something that runs these steps, and then raise whatever they raised."""
+        if not self._functions:
+            return run(*arguments)
+        # Ctrl-C could strike just outside `guarded`'s try, where ctypes would print it and carry on.
+        usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        deferring = usual and threading.current_thread() is threading.main_thread()
+        if deferring:
+            signal.signal(signal.SIGINT, self._interrupt)
+        try:
+            result = run(*arguments)
+        finally:
+            if deferring:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+        if self._errors:
+            error = self._errors[0]
+            self._errors.clear()
+            raise error
+        return result
+
+    def _interrupt(self, *_: Any) -> None:
+        if self._errors:  # A second Ctrl-C breaks into a function that does not return.
+            raise KeyboardInterrupt
+        self._errors.append(KeyboardInterrupt())
