@@ -24,5 +24,5 @@ def require_extra(module: str, extra: str, feature: str) -> None:
     try:
         importlib.import_module(module)
     except ImportError as error:
-        message = f'{feature} needs the "{extra}" extra. Install it with: pip install "glassnet[{extra}]"'
+        message = f'{feature} needs the "{extra}" extra. In the glassnet checkout, run: pip install ".[{extra}]"'
         raise MissingExtraError(message) from error

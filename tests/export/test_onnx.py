@@ -265,4 +265,4 @@ def test_the_command(tmp_path, capsys, monkeypatch):
         assert status == 2 and cause in message
     monkeypatch.setitem(sys.modules, "onnx", None)
     status, _, message = run(capsys, "export", "p.glassnet", "--out", "q.onnx")
-    assert status == 2 and 'pip install "glassnet[onnx]"' in message
+    assert status == 2 and 'pip install ".[onnx]"' in message

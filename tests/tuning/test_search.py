@@ -260,7 +260,7 @@ def test_the_command_protects_files_and_names_the_extra(capsys, monkeypatch, tmp
         (["--study", "same", "--out", "./same"], "would replace the study"),
         (["--study", IRIS], "would replace the input"),
         (["--study", "no/folder.db"], "does not exist"),
-        (["--scheduler", "tcp://127.0.0.1:0"], 'pip install "glassnet[dask]"'),
+        (["--scheduler", "tcp://127.0.0.1:0"], 'pip install ".[dask]"'),
     ]:
         status, _, message = run(capsys, *arguments)
         assert status == 2 and cause in message
