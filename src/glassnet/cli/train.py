@@ -127,12 +127,21 @@ def train(
 
 def read_problem(file: Path, target: str, task: Any, reading: Reading, **options: Any) -> tuple["Source", "Problem"]:
     """Read a table, and decide how to use it. The options are those of `pose`."""
+    from glassnet.data.names import quoted
     from glassnet.data.reading import read_source
     from glassnet.model.problem import pose_source
+    from glassnet.model.target import Classes
 
     with terminal.progress(f"Reading {file.name}"):
         source = read_source(file, target=target, categories=options.get("categories") or (), **reading)
-        return source, pose_source(source, task, **options)
+        problem = pose_source(source, task, **options)
+    if task is None and isinstance(problem.target, Classes) and problem.target.outputs > max(20, 0.8 * len(problem)):
+        raise InputError(
+            f'The target "{source.target}" is text with {problem.target.outputs:,} different values in '
+            f"{len(problem):,} rows, such as {quoted([*map(str, problem.target.labels[:3])])}. If it should hold "
+            "numbers, correct its other cells. If these really are classes, give --task classify."
+        )
+    return source, problem
 
 
 def unused_name(table: Path) -> Path:

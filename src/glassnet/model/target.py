@@ -12,7 +12,6 @@ from glassnet.data.cells import Conventions
 from glassnet.data.columns import as_cells, as_table, to_numbers
 from glassnet.data.features import MOST_STATISTICS
 from glassnet.data.identifiers import are_whole
-from glassnet.data.names import quoted
 from glassnet.data.values import MISSING, Distinct, Lookup, spell
 from glassnet.errors import InputError
 
@@ -178,13 +177,6 @@ Target = Classes | Quantities
 def guess_task(column: pl.Series) -> Task:
     """Classes are text, true and false, two numbers, or a few whole numbers that each come up often."""
     if not (column.dtype.is_numeric() or column.dtype.is_temporal()):
-        count = column.drop_nulls().n_unique()
-        if count > max(20, 0.8 * column.count()) and count <= MOST_CLASSES:
-            raise InputError(
-                f'The target "{column.name}" is text with {count:,} different values in {column.count():,} rows, such '
-                f"as {quoted(column.drop_nulls().unique(maintain_order=True).head(3).to_list(), 3)}. If it should "
-                "hold numbers, correct its other cells. If these really are classes, give --task classify."
-            )
         return "classify"
     values = column.drop_nulls().to_numpy()
     if values.dtype.kind in "mM":
