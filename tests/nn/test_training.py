@@ -70,6 +70,23 @@ def test_the_number_of_threads_changes_nothing(batch_size):
     assert run(1) == run(2) == run(3)
 
 
+@pytest.mark.parametrize("rows", [1024, 1025])
+def test_a_batch_in_shards_takes_the_step_of_its_whole_gradient_on_any_threads(rows):
+    x, y = np.resize(X, (rows, 4)), np.resize(Y, rows)
+
+    def network():
+        return gn.Network([gn.Dense(90), gn.PReLU(), gn.Dense(3)], gn.SoftmaxCrossEntropy(), inputs=4, dtype="float64")
+
+    expected, *nets = [network() for _ in range(4)]
+    for start in 3 * list(range(0, rows, 512)):
+        for name, gradient in expected.gradients(x[start : start + 512], y[start : start + 512]).items():
+            expected.parameters[name] -= 0.1 * gradient
+    for threads, net in enumerate(nets, 1):
+        net.fit(x, y, gn.SGD(0.1), 3, 512, shuffle=False, threads=threads)
+        np.testing.assert_array_equal(net.parameters.flat, nets[0].parameters.flat)
+    np.testing.assert_allclose(nets[0].parameters.flat, expected.parameters.flat, atol=1e-12)
+
+
 def test_two_short_runs_equal_one_long_one():
     net = classifier()
     for epochs in (2, 3):

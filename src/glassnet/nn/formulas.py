@@ -23,6 +23,7 @@ def catalogue() -> dict[Key, tuple[int, Formula]]:
     x, keys = symbols.batch("x"), symbols.per_row("keys")
     formulas: dict[Key, Formula] = {
         (None, "copy"): Formula({"y": x}, over="x"),
+        (None, "add"): Formula({"total": symbols.parameter("total") + symbols.parameter("part")}, over="total"),
         (None, "noise"): Formula({"noise": uniform(keys, symbols.number("stream"))}, over="noise"),
     }
     recorders: dict[type, Any] = {Layer: _layer, Loss: _loss, Optimizer: _optimizer}

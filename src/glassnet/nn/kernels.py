@@ -44,6 +44,7 @@ def kernels(dtype: np.dtype[Any]) -> Kernels:
 def _compile(real: Any) -> Kernels:
     given = types.Array(real, 2, "C", readonly=True)
     sheet, column, steps = real[:, ::1], real[::1], types.int64[:, ::1]
+    shards = types.int64[:, :, ::1]
     integers, doubles = types.int64[::1], types.float64[::1]
     data = types.NamedTuple([given, types.int32[::1], sheet, doubles, integers], Examples)
     batch = types.NamedTuple([sheet, sheet, column, column, types.uint32[::1], doubles], Batch)
@@ -51,6 +52,6 @@ def _compile(real: Any) -> Kernels:
     return Kernels(
         compile_kernel(multiply, kernel_signature(real)),
         compile_kernel(evaluate, kernel_signature(real)),
-        compile_for_python(train_batches, (data, integers, batch, steps, steps, doubles, doubles, position, integers)),
+        compile_for_python(train_batches, (data, integers, batch, shards, steps, doubles, doubles, position, integers)),
         compile_for_python(predict_rows, (given, sheet, sheet, sheet, steps)),
     )

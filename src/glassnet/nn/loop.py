@@ -39,7 +39,7 @@ class Position(NamedTuple):
     updates: int  # Batches that this optimiser has seen.
     seed: int
     shuffles: int
-    rows_at_once: int
+    parts: int  # Into how many a batch is cut.
     member: int
     members: int
 
@@ -50,11 +50,11 @@ def train_batches(
 ) -> int:  # fmt: skip
     """Train on one batch for each entry of `losses`, and fill those in. Returns how many batches succeeded.
 
-    Threads share a batch's rows for the two passes, and then share the parameters for the update. No number is
-    summed across threads, so the result is the same for any number of them.
+    `passes` holds one table for every part of the batch, or a table for each. `updates` is this thread's own.
     """
     mode, zero = flush_subnormals(), data.x.dtype.type(0)
     row, done = at.row, 0
+    first_part, last_part = at.parts * at.member // at.members, at.parts * (at.member + 1) // at.members
     while done < len(losses):
         seed = random_bits(at.seed, at.step + done)
         if row == 0 and at.shuffles:
@@ -64,15 +64,13 @@ def train_batches(
                 break
         size = min(len(batch.inputs), len(order) - row)
 
-        first, last = 0, size
-        if at.members > 1:
-            first, last = size * at.member // at.members, size * (at.member + 1) // at.members
-        working = True
-        while working and first < last:
-            stop = min(first + at.rows_at_once, last)
-            _gather(data, order, row, batch, first, stop, size, seed)
-            working = run_steps(passes, first, stop, zero)  # Forward, the loss, and backward.
-            first = stop
+        # A short last batch is filled up with rows that count for nothing, so that no part is empty.
+        filled, working = max(size, len(passes)), True
+        for part in range(first_part, last_part):
+            first, last = filled * part // at.parts, filled * (part + 1) // at.parts
+            if working and first < last:
+                _gather(data, order, row, batch, first, last, size, seed)
+                working = run_steps(passes[min(part, len(passes) - 1)], first, last, zero)  # Forward and backward.
         if at.member == 0:
             batch.clock[SCHEDULE], batch.clock[UPDATES] = schedule[done], at.updates + done + 1
         if not (working and wait_for_all(barrier)):
@@ -101,13 +99,13 @@ def _gather(data: Examples, order: Array, row: int, batch: Batch, first: int, la
             later = order[min(row + i + 8, len(order) - 1)]
             for offset in range(0, ahead, CACHE_LINE):
                 prefetch(data.x.ctypes.data + np.uintp(later * line + offset))
-        source = order[row + i]
+        source = order[row + min(i, size - 1)]
         copy_row(data.x, source, batch.inputs, i)
         if len(data.labels):
             one_hot_row(data.labels[source], data.targets.shape[1], batch.targets, i)
         else:
             copy_row(data.targets, source, batch.targets, i)
-        batch.shares[i] = share * data.weights[source] if len(data.weights) else share
+        batch.shares[i] = 0 if i >= size else share * data.weights[source] if len(data.weights) else share
         batch.keys[i] = random_bits(seed, i)
 
 

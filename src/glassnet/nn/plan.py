@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from glassnet.compute.memory import Array, Sheet, View, scalar, zeros
+from glassnet.compute.processor import TILE_ROWS
 from glassnet.compute.steps import Step
 from glassnet.nn.arrays import NamedArrays
 from glassnet.nn.binding import Binder, settings
@@ -13,7 +14,8 @@ from glassnet.nn.layers import Dense
 from glassnet.nn.loop import Batch
 from glassnet.nn.stack import Stack
 
-_PIECE_ROWS = 48  # A multiple of every tile height, and of a cache line.
+_PART_ROWS = 264
+_PIECE_ROWS = 48
 _PIECE_SIZE = 16384  # A piece of a weight matrix this large is still in the cache when its update follows.
 
 
@@ -95,7 +97,7 @@ class Plan:
         names = [name for name in gradients if place is None or name.startswith(f"{place}.")]
         return [step for name in names for step, _, _ in self.gradient_pieces(name, gradients[name])]
 
-    def gradient_pieces(self, name: str, gradient: Array) -> Iterator[tuple[Step, int, int]]:
+    def gradient_pieces(self, name: str, gradient: Array, threads: int = 1) -> Iterator[tuple[Step, int, int]]:
         """Steps that fill in one parameter's gradient, each with the range of entries that it covers."""
         place, _, short_name = name.partition(".")
         layer, views = self.stack.layers[int(place)], self.views[int(place)]
@@ -104,7 +106,8 @@ class Plan:
         pieces = [({"gradient": View(gradient)}, 0, gradient.size)]
         if is_built_in(layer) and isinstance(layer, Dense) and gradient.ndim == 2:
             inputs, width = gradient.shape
-            rows = _PIECE_ROWS * max(1, _PIECE_SIZE // (_PIECE_ROWS * width))
+            count = threads * -(-inputs // (threads * max(_PIECE_ROWS, _PIECE_SIZE // width)))
+            rows = TILE_ROWS * -(-inputs // (count * TILE_ROWS))
             ranges = [(top, min(top + rows, inputs)) for top in range(0, inputs, rows)]
             pieces = [
                 ({"x": views["x"].columns(top, end), "gradient": View(gradient[top:end])}, top * width, end * width)
@@ -113,7 +116,6 @@ class Plan:
         for piece, start, stop in pieces:
             yield self.binder.bind(layer, f"gradient of {short_name}", views | piece, f"layer {place}"), start, stop
 
-    @property
-    def rows_at_once(self) -> int:
-        """How many rows go through all the layers together. A user's layer always sees the whole batch."""
-        return 264 if self.stack.compiled else self.rows
+    def parts(self, threads: int) -> int:
+        """Into how many parts to cut a batch, so that each stays in the cache. A user's layer sees the whole."""
+        return threads * -(-self.rows // (threads * _PART_ROWS)) if self.stack.compiled else 1

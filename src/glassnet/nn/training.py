@@ -17,15 +17,15 @@ from glassnet.nn.layers import Dropout
 from glassnet.nn.loop import Position
 from glassnet.nn.optimizers import Optimizer
 from glassnet.nn.options import Options
+from glassnet.nn.pacing import Pacer
 from glassnet.nn.plan import Plan
 from glassnet.nn.running import run_batches
 from glassnet.nn.stack import Stack
 from glassnet.nn.trace import Trace, read_trace
 from glassnet.nn.updates import Experience, Updates
 
-_SLICE_SECONDS = 0.1
-_WORK_A_FIRST_SLICE = 3 * 10**8  # Multiplications, in the forward pass.
-_WORK_A_THREAD = 4 * 10**5  # For each batch. With less, threads spend more on meeting than they save.
+_WORK_A_SECOND = 15 * 10**9  # Weights x rows: a first guess.
+_WORK_A_THREAD = 2 * 10**5  # For each batch. With less, threads spend more on meeting than they save.
 _ROWS_AN_UPDATE = 6  # Updating a weight costs about as much as passing this many rows through it.
 
 
@@ -42,18 +42,13 @@ class Training:
         self._order = data.rows.copy()
         self._start = stack.parameters.flat.copy()
         self._plan = plan = Plan(stack, min(options.batch_size, len(data.rows)), dropout=True)
-        # Nothing before the first layer that learns needs a gradient, nor does that layer's input.
-        first = min((int(name.partition(".")[0]) for name in stack.parameters), default=len(stack.layers))
-        self._passes = table(plan.forward() + plan.judge() + plan.backward(range(first + 1, len(stack.layers))))
-        self._optimizer, self._updates = optimizer, self._plan_updates(optimizer)
+        self._start_optimizer(optimizer)
 
         self.history = self._epochs.history
         self.batches_per_epoch = -(-len(data.rows) // plan.rows)
         self.total_batches = options.epochs * self.batches_per_epoch
         self.batches_done = 0
         self._open_epoch = np.empty(0)
-        work = (stack.size + 1000) * (plan.rows + _ROWS_AN_UPDATE)
-        self._slice = 1 + _WORK_A_FIRST_SLICE // work if stack.compiled and is_built_in(optimizer) else 1
 
     @property
     def epochs_done(self) -> int:
@@ -75,10 +70,10 @@ class Training:
     @optimizer.setter
     def optimizer(self, optimizer: Optimizer) -> None:
         if type(optimizer) is type(self._optimizer) and is_built_in(optimizer):
+            self._optimizer = optimizer
             self._updates.retune(optimizer)
         else:
-            self._updates = self._plan_updates(optimizer)
-        self._optimizer = optimizer
+            self._start_optimizer(optimizer)
 
     @property
     def optimizer_state(self) -> tuple[int, Mapping[str, Mapping[str, Array]]]:
@@ -92,12 +87,13 @@ class Training:
             if type(layer) is Dropout:
                 views["self.rate"].values[0] = checked.rate
 
-    def _plan_updates(self, optimizer: Optimizer) -> Updates:
-        stack, members = self._stack, 1
-        useful = stack.size * (self._plan.rows + _ROWS_AN_UPDATE) // _WORK_A_THREAD
-        if useful > 1 and stack.compiled and is_built_in(optimizer):
-            members = min(useful, self._options.threads or available_threads())
-        return Updates(self._plan, optimizer, self._experience, self._options.rate_factors or {}, members)
+    def _start_optimizer(self, optimizer: Optimizer) -> None:
+        self._optimizer = optimizer
+        self._updates = Updates(self._plan, optimizer, self._experience, self._options.rate_factors or {})
+        work = (self._stack.size + 1000) * (self._plan.rows + _ROWS_AN_UPDATE)
+        threads = min(work // _WORK_A_THREAD, self._updates.most_threads) if self._updates.compiled else 1
+        threads = min(threads, self._options.threads or available_threads()) if threads > 1 else 1
+        self._pacer = Pacer(threads, work / _WORK_A_SECOND if self._updates.compiled else 1)
 
     def advance(self, batches: int | None = None) -> None:
         """Train on this many more batches, or by default for about a tenth of a second or up to a measurement."""
@@ -112,14 +108,14 @@ class Training:
         self.advance(self.batches_to_epoch_end)
 
     def _run_slice(self, most: int) -> None:
-        count = min(most, self._slice, self.batches_to_epoch_end if self._epochs.watches_weights else most)
-        losses, began = np.empty(count), time.perf_counter()
-        tables, schedule = self._updates.tables, self._schedule(count)
-        done = run_batches(
-            self._plan, self._data, self._order, self._passes, tables, schedule, losses, self._position()
+        threads, count = self._pacer.next(
+            min(most, self.batches_to_epoch_end) if self._epochs.watches_weights else most
         )
-        if count == self._slice:
-            self._slice = max(1, int(count * min(8, _SLICE_SECONDS / (time.perf_counter() - began + 1e-9))))
+        passes, tables, schedule = self._updates.passes, self._updates.tables(threads), self._schedule(count)
+        at = self._position(parts=len(passes) if len(passes) > 1 else self._plan.parts(threads))
+        losses, began = np.empty(count), time.perf_counter()
+        done = run_batches(self._plan, self._data, self._order, passes, tables, schedule, losses, at)
+        self._pacer.note(threads, count, time.perf_counter() - began)
         if done < count:
             raise self._diverged(self.batches_done + done)
         self._experience.steps += count
@@ -129,10 +125,10 @@ class Training:
         except FloatingPointError:
             raise self._diverged(self.batches_done - 1) from None
 
-    def _position(self) -> Position:
+    def _position(self, parts: int) -> Position:
         row = self.batches_done % self.batches_per_epoch * self._plan.rows
         steps, updates, shuffles = self._experience.steps, self._experience.updates, int(self._options.shuffle)
-        return Position(row, steps, updates, self._experience.seed, shuffles, self._plan.rows_at_once, 0, 1)
+        return Position(row, steps, updates, self._experience.seed, shuffles, parts, 0, 1)
 
     def _schedule(self, count: int) -> Array:
         schedule = self._options.schedule
@@ -175,11 +171,11 @@ class Training:
     def preview(self) -> tuple[Array, Trace]:
         """The rows of the next batch and its trace, with the dropout masks that it will have. Nothing is learned."""
         plan, gradients = Plan(self._stack, self._plan.rows, dropout=True), self._stack.parameters.filled(0)
-        at = self._position()
+        at = self._position(plan.parts(1))
         for views, current in zip(plan.views, self._plan.views, strict=True):
             if "self.rate" in views:
                 views["self.rate"].values[:] = current["self.rate"].values
-        passes, losses = table(plan.forward() + plan.judge() + plan.backward()), np.zeros(1)
+        passes, losses = table(plan.forward() + plan.judge() + plan.backward())[None], np.zeros(1)
         if not run_batches(
             plan, self._data, self._order, passes, [table(plan.gradients(gradients))], losses, losses, at
         ):
