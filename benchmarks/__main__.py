@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import commands
+from benchmarks.parts import measure
 from benchmarks.timing import Result, geometric_mean, in_new_process, show
 
 PARTS = ["standard", "random", "predict", "check", "estimators", "commands", "growth"]
@@ -25,25 +26,6 @@ AVX2 = {
     "OPENBLAS_CORETYPE": "Haswell",
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
 }
-
-
-def measure(part: str, folder: Path, shapes: int, seed: int) -> list[Result]:
-    from benchmarks import estimators, networks
-    from benchmarks.limit import flops_limit
-    from benchmarks.workloads import STANDARD, random_work
-
-    if part == "estimators":
-        return estimators.estimators() + estimators.reading(folder)
-    if part == "commands":
-        return commands.commands(folder)
-    if part == "check":
-        return networks.checking()
-    limit = flops_limit()
-    print(f"The processor's limit is {limit / 1e9:.0f} GFLOPS.", flush=True)
-    if part == "predict":
-        return networks.predicting(limit)
-    works = STANDARD if part == "standard" else {str(work): work for work in random_work(shapes, seed)}
-    return networks.training(works, limit)
 
 
 def main() -> None:

@@ -88,8 +88,8 @@ class Training:
                 views["self.rate"].values[0] = checked.rate
 
     def _start_optimizer(self, optimizer: Optimizer) -> None:
-        self._optimizer = optimizer
-        self._updates = Updates(self._plan, optimizer, self._experience, self._options.rate_factors or {})
+        self._optimizer: Optimizer = optimizer
+        self._updates: Updates = Updates(self._plan, optimizer, self._experience, self._options.rate_factors or {})
         work = (self._stack.size + 1000) * (self._plan.rows + _ROWS_AN_UPDATE)
         threads = min(work // _WORK_A_THREAD, self._updates.most_threads) if self._updates.compiled else 1
         threads = min(threads, self._options.threads or available_threads()) if threads > 1 else 1
