@@ -95,15 +95,13 @@ class Sigmoid(Activation):
 class GELU(Activation):
     """A smooth ReLU: each value times the chance that a standard normal number lies below it."""
 
-    def _chance(self, x: Array) -> Array:
-        return (1 + erf(x / math.sqrt(2))) / 2
-
     def forward(self, x: Array) -> Array:
-        return x * self._chance(x)
+        return x * (1 + erf(x / math.sqrt(2))) / 2
 
     def backward(self, x: Array, dy: Array) -> Array:
-        density = np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
-        return dy * (self._chance(x) + x * density)
+        u = x / math.sqrt(2)
+        chance, density = (1 + erf(u)) / 2, np.exp(-u * u) / math.sqrt(2 * math.pi)
+        return dy * (chance + x * density)
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,9 @@ def _layer(layer: Layer) -> Iterator[tuple[str, Formula]]:
     _, *names = inspect.signature(layer.forward).parameters
     arrays = {name: symbols.batch(name) if name == "noise" else symbols.parameter(name) for name in names}
     yield "forward", Formula({"y": layer.forward(x, **arrays)}, over="x")
+    # Where a backward pass asks for the layer's output again, it is read instead of computed.
+    forward = layer.forward
+    vars(layer)["forward"] = lambda value, **named: symbols.batch("y") if value is x else forward(value, **named)
     yield "backward", Formula({"dx": layer.backward(x, dy, **arrays)}, over="x")
     for name, gradient in layer.gradients(x, dy, **arrays).items():
         yield f"gradient of {name}", Formula({"gradient": gradient}, over="gradient")
