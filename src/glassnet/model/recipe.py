@@ -98,6 +98,8 @@ class Recipe:
         epochs = max(round(passes), 3, math.ceil(steps / math.ceil(0.8 * rows / batch_size)))
         # The more rows there are, the less can be learned by heart, so the less the network needs holding back.
         dropout = round((0.2 if self.classify else 0.03) * min(1, 5000 / rows) ** 0.75, 2)
+        # A very long run gains from finer steps, and its decay has many more of them to act in.
+        rate, decay = round(rate * fewer**0.25, 5), round(decay * fewer**0.4, 4)
         defaults = Settings(None, None, dropout, "adam", rate, epochs, batch_size, decay, 32 * round(width / 32), depth)
 
         while self._with(defaults)._weights_a_pair() * passes > work and defaults.width > 64:
