@@ -32,6 +32,9 @@ _ROWS_AN_UPDATE = 6  # Updating a weight costs about as much as passing this man
 class Training:
     """Made by `Network.training`. Between calls of `advance`, the optimiser and the dropout rate may change."""
 
+    _optimizer: Optimizer
+    _updates: Updates
+
     def __init__(
         self, stack: Stack, evaluator: Evaluator, experience: Experience, inputs: Array,
         data: Examples, validation: Examples | None, optimizer: Optimizer, options: Options,
@@ -88,8 +91,8 @@ class Training:
                 views["self.rate"].values[0] = checked.rate
 
     def _start_optimizer(self, optimizer: Optimizer) -> None:
-        self._optimizer: Optimizer = optimizer
-        self._updates: Updates = Updates(self._plan, optimizer, self._experience, self._options.rate_factors or {})
+        self._optimizer = optimizer
+        self._updates = Updates(self._plan, optimizer, self._experience, self._options.rate_factors or {})
         work = (self._stack.size + 1000) * (self._plan.rows + _ROWS_AN_UPDATE)
         threads = min(work // _WORK_A_THREAD, self._updates.most_threads) if self._updates.compiled else 1
         threads = min(threads, self._options.threads or available_threads()) if threads > 1 else 1
