@@ -359,7 +359,7 @@ def test_ctrl_c_inside_a_users_layer_keeps_what_was_learned():
     net = classifier(gn.Dense(4), Impatient(), inputs=4)
     before = net.parameters.flat.copy()
     with pytest.raises(KeyboardInterrupt):
-        net.fit(X, Y, epochs=10**6)
+        net.fit(X, Y, epochs=100)
     assert not np.array_equal(net.parameters.flat, before)
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
