@@ -1,6 +1,6 @@
 """Times glassnet beside its fastest peer through every interface, and prints the ratios, worst first.
 
-python -m benchmarks                      everything (about half an hour)
+python -m benchmarks                      everything (about twenty-five minutes)
 python -m benchmarks standard --cores 1   some parts, on one core
 python -m benchmarks random --avx2        with glassnet and the peers all held to AVX2
 """
