@@ -90,6 +90,12 @@ except KeyboardInterrupt:
     assert finish(process)[0] == "(2000, 2) 1"
 
 
+@pytest.mark.parametrize(("features", "tile"), [("+avx2,+fma", "32 6"), ("+avx,+avx512f", "64 8")])
+def test_the_tile_follows_the_features_that_numba_is_told_of(features, tile):
+    code = "from glassnet.compute.processor import *; print(VECTOR_BYTES, TILE_ROWS)"
+    assert finish(start(code, NUMBA_CPU_FEATURES=features))[0] == tile
+
+
 def test_the_kernels_compile_to_neon_for_64_bit_arm(tmp_path):
     code = """
 from glassnet.compute import processor

@@ -9,7 +9,7 @@ IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 FEATURES = os.environ.get("NUMBA_CPU_FEATURES", llvm.get_host_cpu_features().flatten())
 
 _flags = FEATURES.split(",")
-_native_bits = 512 if "+avx512f" in _flags else 256 if "+avx" in _flags else 128
+_native_bits = 512 if "+avx512f" in _flags else 256 if {"+avx", "+avx2"} & set(_flags) else 128
 
 # Any width runs anywhere, only slower, so one machine can test the tiles of all the others.
 VECTOR_BYTES = int(os.environ.get("GLASSNET_VECTOR_BITS", _native_bits)) // 8
