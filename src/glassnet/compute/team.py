@@ -24,25 +24,26 @@ def run_together(jobs: Sequence[Callable[[], Result]], release: Callable[[], Non
     """
     results: dict[int, Result] = {}
     errors: list[BaseException] = []
-    started: list[threading.Thread] = []
+    threads: list[threading.Thread] = []
 
     def attempt(index: int, job: Callable[[], Result]) -> None:
         try:
-            results[index] = job()
+            if not errors:  # A thread whose start was interrupted cannot be joined, so it must do nothing.
+                results[index] = job()
         except BaseException as error:
             errors.append(error)
             release()
 
     def lead() -> Result:
         for index, job in enumerate(jobs[1:], 1):
-            thread = threading.Thread(target=attempt, args=(index, job), daemon=True)
-            thread.start()
-            started.append(thread)
+            threads.append(threading.Thread(target=attempt, args=(index, job), daemon=True))
+            threads[-1].start()
         return jobs[0]()
 
     attempt(0, lead)
-    for thread in started:
-        thread.join()
+    for thread in threads:
+        if thread.is_alive():
+            thread.join()
     if errors:
         raise errors[0]
     return [results[index] for index in range(len(jobs))]
