@@ -79,13 +79,15 @@ def test_training_goes_on_after_a_fork():
 def test_ctrl_c_stops_a_long_run_and_leaves_the_network_usable():
     code = """
 import threading, time
+# Not active_count(), which goes on counting a thread that was interrupted before it ever began.
+alive = lambda: sum(thread.is_alive() for thread in threading.enumerate())
 try:
     net.fit(x, y, epochs=10**8, batch_size=200, threads=2, progress=lambda _: print(flush=True))
 except KeyboardInterrupt:
     deadline = time.monotonic() + 10  # A thread whose start was interrupted ends by itself.
-    while threading.active_count() > 1 and time.monotonic() < deadline:
+    while alive() > 1 and time.monotonic() < deadline:
         time.sleep(0.01)
-    print(net.predict(x).shape, threading.active_count())
+    print(net.predict(x).shape, alive())
 """
     process = start(BIG + code)
     process.stdout.readline()
