@@ -14,7 +14,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from glassnet.playground.choices import Choices
 from glassnet.playground.run import Run
-from glassnet.playground.sources import Source
+from glassnet.playground.tables.sources import Source
 from tests.conftest import QUIET
 
 ROWS, SECONDS = 20_000, 4

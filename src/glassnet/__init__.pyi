@@ -1,5 +1,4 @@
 from . import plot as plot
-from .data.reading import read_table as read_table
 from .errors import DataWarning as DataWarning
 from .errors import DivergedError as DivergedError
 from .errors import InputError as InputError
@@ -7,9 +6,10 @@ from .estimators.loading import load as load
 from .estimators.search import Search as Search
 from .estimators.tables import Classifier as Classifier
 from .estimators.tables import Regressor as Regressor
+from .files.reading import read_table as read_table
 from .insight.explanation import explain as explain
-from .insight.finding import Finding as Finding
-from .insight.findings import network_findings as network_findings
+from .insight.findings.diagnosis import network_findings as network_findings
+from .insight.findings.finding import Finding as Finding
 from .nn.activations import GELU as GELU
 from .nn.activations import Activation as Activation
 from .nn.activations import LeakyReLU as LeakyReLU
@@ -18,6 +18,11 @@ from .nn.activations import ReLU as ReLU
 from .nn.activations import Sigmoid as Sigmoid
 from .nn.activations import SiLU as SiLU
 from .nn.activations import Tanh as Tanh
+from .nn.checking.numerical import check_gradient as check_gradient
+from .nn.checking.numerical import cross_entropy as cross_entropy
+from .nn.checking.numerical import numerical_gradient as numerical_gradient
+from .nn.checking.numerical import softmax as softmax
+from .nn.checking.result import Check as Check
 from .nn.embedding import NumberEmbedding as NumberEmbedding
 from .nn.history import History as History
 from .nn.layers import Dense as Dense
@@ -32,10 +37,6 @@ from .nn.losses import Loss as Loss
 from .nn.losses import MeanSquaredError as MeanSquaredError
 from .nn.losses import SoftmaxCrossEntropy as SoftmaxCrossEntropy
 from .nn.network import Network as Network
-from .nn.numerical import check_gradient as check_gradient
-from .nn.numerical import cross_entropy as cross_entropy
-from .nn.numerical import numerical_gradient as numerical_gradient
-from .nn.numerical import softmax as softmax
 from .nn.optimizers import SGD as SGD
 from .nn.optimizers import AdaGrad as AdaGrad
 from .nn.optimizers import Adam as Adam
@@ -46,6 +47,5 @@ from .nn.schedules import ExponentialDecay as ExponentialDecay
 from .nn.schedules import StepDecay as StepDecay
 from .nn.trace import Trace as Trace
 from .nn.training import Training as Training
-from .nn.verdict import Check as Check
 
 __version__: str

@@ -14,8 +14,8 @@ from sklearn import metrics
 
 import glassnet as gn
 from glassnet.cli import main, terminal
-from glassnet.data import textfile
 from glassnet.examples import PENGUINS
+from glassnet.files import textfile
 
 TABLE = pl.read_csv(PENGUINS)
 SPECIES = ["Adelie", "Chinstrap", "Gentoo"]

@@ -106,7 +106,7 @@ def test_the_kernels_compile_to_neon_for_64_bit_arm(tmp_path):
 from glassnet.compute import processor
 processor.IS_X86, processor.TILE_ROWS = False, 8
 import llvmlite.binding as llvm, numpy as np
-from glassnet.nn.kernels import kernels
+from glassnet.nn.engine.kernels import kernels
 llvm.initialize_all_targets(), llvm.initialize_all_asmprinters()
 arm = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine()
 for kernel in kernels(np.dtype("float32")):

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from glassnet.data.columns import as_table
 from glassnet.data.encoding import learn_encoding
 from glassnet.data.roles import choose_roles
+from glassnet.data.table import as_table
 from glassnet.errors import InputError
 
 

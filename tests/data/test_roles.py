@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from glassnet.data.columns import as_table
 from glassnet.data.roles import choose_roles
+from glassnet.data.table import as_table
 from glassnet.errors import InputError
 
 ROWS = 200

@@ -20,8 +20,8 @@ from glassnet.data.features import CategoryColumn
 from glassnet.data.values import MISSING, UNKNOWN
 from glassnet.examples import PENGUINS
 from glassnet.export import tracing
-from glassnet.export.categories import category_codes
 from glassnet.export.graph import Graph
+from glassnet.export.lookup import category_codes
 from glassnet.nn.component import built_in
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassnet.DataWarning")

@@ -4,7 +4,7 @@ import pytest
 
 from glassnet.insight import holdout
 from glassnet.insight.holdout import train_and_score
-from glassnet.insight.metrics import evaluate
+from glassnet.model.metrics import evaluate
 from glassnet.model.problem import pose
 from glassnet.model.settings import Settings
 

@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 
 import glassnet as gn
-from glassnet.insight import anatomy, effects, quality
+from glassnet.insight import anatomy, effects, performance
 from glassnet.insight.subject import row_subject, subject_of
 from glassnet.lessons.gradient import TARGET, WEIGHTS, X
 
@@ -24,10 +24,13 @@ def classified(classes, rows=2000):
 
 def test_curves_and_counts_agree_with_scikit_learn():
     subject, y, chances = classified(3)
-    assert quality.confusion(subject).counts.tolist() == metrics.confusion_matrix(y, chances.argmax(axis=1)).tolist()
+    counts = metrics.confusion_matrix(y, chances.argmax(axis=1))
+    assert performance.confusion(subject).counts.tolist() == counts.tolist()
+        performance.confusion(subject).counts.tolist() == metrics.confusion_matrix(y, chances.argmax(axis=1)).tolist()
+    )
     recalls = metrics.recall_score(y, chances.argmax(axis=1), average=None)
-    assert quality.recalls(subject) == pytest.approx(dict(zip("012", recalls, strict=True)))
-    for number, found in enumerate(quality.rankings(subject)):
+    assert performance.recalls(subject) == pytest.approx(dict(zip("012", recalls, strict=True)))
+    for number, found in enumerate(performance.rankings(subject)):
         assert found.auc == pytest.approx(metrics.roc_auc_score(y == number, chances[:, number]))
         assert found.average_precision == pytest.approx(
             metrics.average_precision_score(y == number, chances[:, number])
@@ -36,12 +39,12 @@ def test_curves_and_counts_agree_with_scikit_learn():
 
 
 def test_many_classes_are_merged_and_no_row_is_lost():
-    found = quality.confusion(classified(50)[0])
+    found = performance.confusion(classified(50)[0])
     assert (found.counts.shape, found.counts.sum(), found.classes[-1]) == ((30, 30), 2000, "(21 others)")
 
 
 def test_true_probabilities_lie_on_the_diagonal():
-    found = quality.calibration(classified(2, 15_000)[0])
+    found = performance.calibration(classified(2, 15_000)[0])
     assert found.observed == pytest.approx(found.promised, abs=0.04)
     assert np.all((found.low < found.observed) & (found.observed < found.high))
 

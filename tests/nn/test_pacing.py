@@ -1,4 +1,4 @@
-from glassnet.nn.pacing import Pacer
+from glassnet.nn.engine.pacing import Pacer
 
 
 def run(pacer, seconds_a_batch, slices):

@@ -111,13 +111,13 @@ def test_a_new_activation_is_offered_and_explained_without_a_change_here():
     script = """
 import dataclasses
 import glassnet as gn
-from glassnet.playground import formulas
+from glassnet.playground.steps import notation
 from glassnet.playground.choices import options
 
 about = {"__module__": "glassnet.nn.activations", "__doc__": "Bends gently.", "forward": gn.Tanh.forward}
 Gentle = dataclasses.dataclass(frozen=True)(type("Gentle", (gn.Activation,), about))
-print(options()["activation"][-1], formulas.forward(Gentle()), formulas.summary(Gentle()))
-print(formulas.source(Gentle(), "forward")["text"])
+print(options()["activation"][-1], notation.forward(Gentle()), notation.summary(Gentle()))
+print(notation.source(Gentle(), "forward")["text"])
 """
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert printed.splitlines() == ["Gentle Gentle(z) Bends gently.", "return np.tanh(x)"]

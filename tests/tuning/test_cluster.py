@@ -20,8 +20,8 @@ from glassnet.examples import IRIS, PENGUINS
 from glassnet.model.problem import pose
 from glassnet.model.settings import Settings
 from glassnet.tuning import cluster as on_dask
+from glassnet.tuning.choosing import tune
 from glassnet.tuning.folds import Folds
-from glassnet.tuning.search import tune
 
 TABLE = gn.read_table(PENGUINS)
 X, Y = TABLE.drop("species"), TABLE["species"]

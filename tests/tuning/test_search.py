@@ -25,7 +25,7 @@ from glassnet.model.problem import pose
 from glassnet.model.recipe import Recipe
 from glassnet.model.settings import Settings
 from glassnet.tuning import folds, space
-from glassnet.tuning.search import Lead
+from glassnet.tuning.choosing import Lead
 from glassnet.tuning.study import Trial
 
 QUICK = {"epochs": 2, "members": 1, "width": 16, "random_state": 0}

@@ -3,8 +3,8 @@
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.options import Answers, Json, ModelFile, Reading, TableFile, reads_table
-from glassnet.cli.rows import labelled_rows
+from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.new_rows import labelled_rows
 
 FAILED = 1
 
@@ -17,7 +17,7 @@ def check(
 
     Example:  glassnet check penguins.glassnet penguins.csv
     """
-    from glassnet.insight.checking import CHECKED_ROWS, check_networks
+    from glassnet.insight.gradient_check import CHECKED_ROWS, check_networks
     from glassnet.insight.tabular import model_subject
     from glassnet.model.file import load_model
 

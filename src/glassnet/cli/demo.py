@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from glassnet.cli.options import Json, Seed
+from glassnet.cli.arguments import Json, Seed
 from glassnet.cli.terminal import print_json, say
 
 if TYPE_CHECKING:
@@ -64,8 +64,8 @@ def iris(
 def _save_curves(lesson: IrisLesson, title: str, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    from glassnet.data.atomic import atomic_write
     from glassnet.errors import InputError
+    from glassnet.files.atomic import atomic_write
     from glassnet.plot import losses
 
     figure = Figure(figsize=(7, 4), layout="constrained")

@@ -1,8 +1,8 @@
 """`glassnet evaluate`: how good a saved model is on a table whose answers are known."""
 
 from glassnet.cli import terminal
-from glassnet.cli.options import Answers, Json, ModelFile, Reading, TableFile, reads_table
-from glassnet.cli.rows import labelled_rows
+from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.new_rows import labelled_rows
 
 
 @reads_table
@@ -22,9 +22,9 @@ def evaluate(
       glassnet evaluate churn.glassnet march.xlsx --sheet Results --json
     """
     from glassnet.cli.summary import show_metrics
-    from glassnet.data.layout import count_rows
-    from glassnet.data.names import quoted
-    from glassnet.insight import metrics
+    from glassnet.files.layout import count_rows
+    from glassnet.files.names import quoted
+    from glassnet.model import metrics
     from glassnet.model.file import load_model
 
     model = load_model(model_file)

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.options import Json, ModelFile, Reading, TableFile, reads_table
-from glassnet.cli.rows import input_rows
+from glassnet.cli.arguments import Json, ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.new_rows import input_rows
 from glassnet.errors import InputError
 
 _LINES = 20
@@ -33,7 +33,7 @@ def explain(
       glassnet explain churn.glassnet customers.xlsx --row 120 --class yes
     """
     from glassnet.cli.summary import show_table
-    from glassnet.data.layout import count_rows
+    from glassnet.files.layout import count_rows
     from glassnet.insight import explanation
     from glassnet.model.file import load_model
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.options import Json, ModelFile
+from glassnet.cli.arguments import Json, ModelFile
 from glassnet.errors import InputError
 
 _LINES_SHOWN = 40
@@ -26,8 +26,8 @@ def export(
     Example:
       glassnet export penguins.glassnet --out penguins.onnx
     """
-    from glassnet.data.atomic import check_output
     from glassnet.export import write_onnx
+    from glassnet.files.atomic import check_output
     from glassnet.model.file import load_file
 
     loaded = load_file(model)

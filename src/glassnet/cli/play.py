@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.options import Reading, reads_table
+from glassnet.cli.arguments import Reading, reads_table
 from glassnet.errors import InputError
 
 

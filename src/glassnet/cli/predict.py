@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.options import ModelFile, Reading, TableFile, reads_table
-from glassnet.cli.rows import input_rows
+from glassnet.cli.arguments import ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.new_rows import input_rows
 from glassnet.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
     import polars as pl
 
-    from glassnet.data.streaming import NewRows
-    from glassnet.data.writing import Rows
+    from glassnet.files.streaming import NewRows
+    from glassnet.files.writing import Rows
     from glassnet.model.fitted import Model
 
 
@@ -47,9 +47,9 @@ def predict(
       glassnet predict penguins.glassnet new.csv
       glassnet predict churn.glassnet may.xlsx --threshold 0.2 -o calls.xlsx
     """
-    from glassnet.data.atomic import check_output
-    from glassnet.data.layout import count_rows
-    from glassnet.data.writing import csv_blocks, write_table
+    from glassnet.files.atomic import check_output
+    from glassnet.files.layout import count_rows
+    from glassnet.files.writing import csv_blocks, write_table
     from glassnet.model.file import load_model
 
     if out is not None:
@@ -84,9 +84,9 @@ def _answered(
     import polars as pl
 
     from glassnet.data.encoding import warn_of_unseen
-    from glassnet.data.names import quoted, unique_names
-    from glassnet.data.writing import Rows
-    from glassnet.insight.drift import DriftWatch
+    from glassnet.files.names import quoted, unique_names
+    from glassnet.files.writing import Rows
+    from glassnet.insight.findings.drift import DriftWatch
 
     unseen: Counter[str] = Counter()
     watch = DriftWatch(model, categories=False)

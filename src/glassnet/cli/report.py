@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.options import Answers, Json, ModelFile, Reading, TableFile, reads_table
-from glassnet.cli.rows import labelled_rows
+from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.new_rows import labelled_rows
 
 
 @reads_table
@@ -27,7 +27,7 @@ def report(
     Example:  glassnet report penguins.glassnet next-season.csv --out report.html
     """
     from glassnet.cli.summary import show_findings
-    from glassnet.data.atomic import check_output
+    from glassnet.files.atomic import check_output
     from glassnet.insight.scored import Scored
     from glassnet.model.file import load_model
 

@@ -8,13 +8,13 @@ from typing import Any
 from rich.cells import cell_len
 
 from glassnet.cli import terminal
-from glassnet.data.cells import Doubt
-from glassnet.data.names import quoted
-from glassnet.data.reading import Source
-from glassnet.insight.finding import Finding
-from glassnet.insight.measures import name_measure, spell_measure
-from glassnet.insight.metrics import has_rare_class, leading_metrics, rarer_class
+from glassnet.files.cells.parsing import Doubt
+from glassnet.files.names import quoted
+from glassnet.files.reading import Source
+from glassnet.insight.findings.finding import Finding
+from glassnet.insight.score_labels import name_measure, spell_measure
 from glassnet.model.fitted import Metrics, Model
+from glassnet.model.metrics import has_rare_class, leading_metrics, rarer_class
 from glassnet.model.problem import Problem
 from glassnet.model.target import Classes, Target
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.options import Json, Reading, Seed, TableFile, reads_table
+from glassnet.cli.arguments import Json, Reading, Seed, TableFile, reads_table
 from glassnet.errors import InputError
 
 if TYPE_CHECKING:
-    from glassnet.data.reading import Source
+    from glassnet.files.reading import Source
     from glassnet.model.fitted import Model
     from glassnet.model.problem import Problem
 
@@ -81,8 +81,8 @@ def train(
       glassnet train iris.csv --target 5 --hidden 25,25 --dropout 0.5
     """
     from glassnet.cli import summary
-    from glassnet.data.atomic import check_output
-    from glassnet.insight.findings import scored_findings
+    from glassnet.files.atomic import check_output
+    from glassnet.insight.findings.diagnosis import scored_findings
     from glassnet.insight.holdout import train_and_score
     from glassnet.insight.scored import Scored
     from glassnet.model.settings import Settings
@@ -127,8 +127,8 @@ def train(
 
 def read_problem(file: Path, target: str, task: Any, reading: Reading, **options: Any) -> tuple["Source", "Problem"]:
     """Read a table, and decide how to use it. The options are those of `pose`."""
-    from glassnet.data.names import quoted
-    from glassnet.data.reading import read_source
+    from glassnet.files.names import quoted
+    from glassnet.files.reading import read_source
     from glassnet.model.problem import pose_source
     from glassnet.model.target import Classes
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from glassnet.cli import terminal, train
-from glassnet.cli.options import Json, Reading, Seed, TableFile, reads_table
+from glassnet.cli.arguments import Json, Reading, Seed, TableFile, reads_table
 from glassnet.errors import InputError
 
 if TYPE_CHECKING:
-    from glassnet.tuning.search import Choice, Lead, Tuned
+    from glassnet.tuning.choosing import Choice, Lead, Tuned
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -49,8 +49,8 @@ def tune(
       glassnet tune loans.csv --target repaid --trials 200 --study loans.db --scheduler ADDRESS
     """
     from glassnet.cli import summary
-    from glassnet.data.atomic import check_output
-    from glassnet.tuning import search
+    from glassnet.files.atomic import check_output
+    from glassnet.tuning import choosing
 
     check_output(out or train.unused_name(file), file)
     if study is not None:
@@ -65,7 +65,7 @@ def tune(
 
     with terminal.progress("Tuning") as bar:
         try:
-            tuned = search.tune(
+            tuned = choosing.tune(
                 problem, trials=trials, seconds=seconds, study=study, scheduler=scheduler, seed=seed, n_jobs=jobs,
                 report=bar if terminal.err.is_terminal else _log(),
             )  # fmt: skip

@@ -58,7 +58,7 @@ def _renamed(function: Any, signature: Any) -> Any:
 @cache
 def _source_digest() -> str:
     package = Path(__file__).parent.parent
-    sources = sorted([*package.glob("compute/*.py"), *package.glob("nn/*.py")])
+    sources = sorted([*package.glob("compute/**/*.py"), *package.glob("nn/**/*.py")])
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 

@@ -8,13 +8,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from glassnet.data.cells import Conventions
-from glassnet.data.columns import Table, as_table, to_numbers, to_seconds
 from glassnet.data.features import CategoryColumn, Column, DateColumn, NumberColumn, cycle_angle, scale_numbers
-from glassnet.data.names import missing_column, name_key, positional_name
 from glassnet.data.roles import Roles
+from glassnet.data.table import Table, as_table, to_numbers, to_seconds
 from glassnet.data.values import MISSING, UNKNOWN
 from glassnet.errors import DataWarning, InputError
+from glassnet.files.cells.parsing import Conventions
+from glassnet.files.names import missing_column, name_key, positional_name
 
 MOST_INPUTS = 50_000
 _CELLS_AT_ONCE = 1 << 19

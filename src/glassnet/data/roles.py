@@ -10,12 +10,12 @@ from typing import Literal
 import numpy as np
 
 from glassnet.data import identifiers
-from glassnet.data.cells import Conventions, are_plainly_text, examine, guess
-from glassnet.data.columns import Table, text_column, to_numbers, to_seconds
-from glassnet.data.limits import check_columns
-from glassnet.data.names import quoted
+from glassnet.data.table import Table, text_column, to_numbers, to_seconds
 from glassnet.data.values import Distinct, factorize
 from glassnet.errors import InputError
+from glassnet.files.cells.parsing import Conventions, are_plainly_text, examine, guess
+from glassnet.files.names import quoted
+from glassnet.files.size_limits import check_columns
 
 Kind = Literal["number", "category", "date", "ignored"]
 

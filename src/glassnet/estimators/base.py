@@ -11,11 +11,11 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from glassnet.data.atomic import PathLike
-from glassnet.data.columns import as_table
+from glassnet.data.table import as_table
 from glassnet.errors import DataWarning, InputError
-from glassnet.estimators.inside import SeeingInside
+from glassnet.estimators.seeing_inside import SeeingInside
 from glassnet.export import write_onnx
+from glassnet.files.atomic import PathLike
 from glassnet.model.file import save_model
 from glassnet.model.fitted import Model
 from glassnet.model.fitting import fit_model, start_model, train_further

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from glassnet.data.atomic import PathLike
+from glassnet.files.atomic import PathLike
 from glassnet.model.file import load_file
 from glassnet.nn.network import Network
 

@@ -9,9 +9,9 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from glassnet.data.atomic import PathLike
 from glassnet.errors import InputError
 from glassnet.estimators.base import Estimator
+from glassnet.files.atomic import PathLike
 
 
 def _offers(method: str) -> Any:
@@ -58,7 +58,7 @@ class Search(MetaEstimatorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, times: Any = None) -> Self:
         """Search, and fit the winner to all the rows. The arguments are those of `Classifier.fit`."""
-        from glassnet.tuning.search import tune
+        from glassnet.tuning.choosing import tune
 
         if not isinstance(self.estimator, Estimator):
             raise InputError(f"estimator must be a gn.Classifier() or a gn.Regressor(), not {self.estimator!r}.")

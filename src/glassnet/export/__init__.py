@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from glassnet.data.atomic import PathLike, atomic_write, check_output
 from glassnet.errors import require_extra
+from glassnet.files.atomic import PathLike, atomic_write, check_output
 
 if TYPE_CHECKING:
     import onnx

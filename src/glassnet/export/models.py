@@ -30,7 +30,7 @@ def convert(model: "Model | Network") -> onnx.ModelProto:
 
 
 def _convert_model(model: "Model") -> onnx.ModelProto:
-    from glassnet.export.columns import encode  # A hand-built network does not pay for Polars.
+    from glassnet.export.inputs import encode  # A hand-built network does not pay for Polars.
 
     outputs = [PREDICTION, PROBABILITIES] if model.task == "classify" else [PREDICTION]
     for name in model.encoding.columns:

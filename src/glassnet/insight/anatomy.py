@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from glassnet.errors import InputError
-from glassnet.insight.layers import Stage, stages
 from glassnet.insight.sampling import sample_rows
 from glassnet.insight.subject import Subject
+from glassnet.insight.units import Stage, stages
 from glassnet.nn.embedding import NumberEmbedding
 from glassnet.nn.history import History
 from glassnet.nn.layers import Dense

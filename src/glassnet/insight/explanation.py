@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from glassnet.errors import InputError
-from glassnet.insight.finding import figure
+from glassnet.insight.findings.finding import figure
 from glassnet.insight.sampling import sample_rows
 from glassnet.insight.subject import Subject, fitted, network_subject, row_subject
-from glassnet.nn.examples import as_inputs
+from glassnet.nn.engine.examples import as_inputs
 from glassnet.nn.network import Network
-from glassnet.nn.tables import html_table, text_table
+from glassnet.printing import html_table, text_table
 
 FEWEST_TO_AVERAGE = 20
 _PREDICTIONS = 100_000
@@ -131,7 +131,7 @@ def spell_value(kind: str, value: float, labels: Any = ()) -> str:
 def _average_of_table(model: Any, x: Any, background: Any) -> tuple[Subject, np.ndarray | None, str]:
     from collections import Counter
 
-    from glassnet.data.columns import as_table
+    from glassnet.data.table import as_table
     from glassnet.insight.tabular import made_up_rows, model_subject
 
     rows = as_table(x if background is None else background)

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glassnet.insight.metrics import measure, measure_guessing
 from glassnet.model.fitted import Model, Score
 from glassnet.model.fitting import fit_model
+from glassnet.model.metrics import measure, measure_guessing
 from glassnet.model.parallel import Progress
 from glassnet.model.problem import Problem
 from glassnet.model.settings import Settings

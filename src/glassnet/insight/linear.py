@@ -4,10 +4,10 @@ import warnings
 
 import numpy as np
 
-from glassnet.insight.metrics import measure
 from glassnet.insight.sampling import sample_rows
 from glassnet.insight.scored import Scored
 from glassnet.model.fitted import Metrics
+from glassnet.model.metrics import measure
 from glassnet.model.splits import Split, Splitter
 
 FEWEST_ROWS = 30

@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from glassnet.data.columns import Table, as_table
+from glassnet.data.table import Table, as_table
 from glassnet.insight.holdout import Trained
-from glassnet.insight.metrics import labelled_table
 from glassnet.insight.sampling import sample_rows
 from glassnet.model.fitted import Model
+from glassnet.model.metrics import labelled_table
 from glassnet.model.splits import Split
 
 Origin = Literal["held-out", "validation", "training", "other"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from glassnet.errors import InputError
 from glassnet.insight.sampling import sample_rows
-from glassnet.nn.examples import as_inputs, as_numbers
+from glassnet.nn.engine.examples import as_inputs, as_numbers
 from glassnet.nn.history import History
 from glassnet.nn.losses import BinaryCrossEntropy, SoftmaxCrossEntropy
 from glassnet.nn.network import Network

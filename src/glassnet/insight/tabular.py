@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.data.columns import Table, as_table
 from glassnet.data.encoding import Encoding, Input
 from glassnet.data.features import QUANTILES, CategoryColumn, Column, DateColumn
+from glassnet.data.table import Table, as_table
 from glassnet.errors import InputError
-from glassnet.insight.metrics import labelled_table
 from glassnet.insight.sampling import sample_rows
 from glassnet.insight.scored import Scored
 from glassnet.insight.subject import MOST_CELLS, MOST_ROWS, Subject, Variable
 from glassnet.model.fitted import Model
+from glassnet.model.metrics import labelled_table
 from glassnet.model.target import Classes
 
 

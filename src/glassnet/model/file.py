@@ -9,8 +9,8 @@ import safetensors
 import safetensors.numpy
 
 import glassnet
-from glassnet.data.atomic import PathLike, atomic_write
 from glassnet.errors import InputError
+from glassnet.files.atomic import PathLike, atomic_write
 from glassnet.model.schema import pack, unpack
 from glassnet.nn.network import Network
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.data.columns import as_table
 from glassnet.data.encoding import Encoding, warn_of_unseen
+from glassnet.data.table import as_table
 from glassnet.errors import InputError
 from glassnet.model.settings import Settings
 from glassnet.model.target import Classes, Target, Task

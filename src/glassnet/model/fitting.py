@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.data.columns import as_table
 from glassnet.data.encoding import learn_encoding
+from glassnet.data.table import as_table
 from glassnet.model.blending import blend
 from glassnet.model.fitted import Model
 from glassnet.model.members import Rows, count_turns, member_splits, new_members, train_members

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from glassnet.data.cells import Conventions
-from glassnet.data.columns import Table, as_cells, as_table, to_numbers, to_seconds
 from glassnet.data.identifiers import as_groups, copied_rows
-from glassnet.data.names import find_column
 from glassnet.data.roles import Roles, choose_roles
+from glassnet.data.table import Table, as_cells, as_table, to_numbers, to_seconds
 from glassnet.data.values import UNKNOWN, Distinct, factorize
 from glassnet.errors import InputError
+from glassnet.files.cells.parsing import Conventions
+from glassnet.files.names import find_column
 from glassnet.model.splits import Splitter
 from glassnet.model.target import Classes, Quantities, Target, Task, guess_task
 
 if TYPE_CHECKING:
-    from glassnet.data.reading import Source
+    from glassnet.files.reading import Source
 
 Names = Sequence[str | int] | str | None
 

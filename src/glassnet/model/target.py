@@ -8,12 +8,12 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from glassnet.data.cells import Conventions
-from glassnet.data.columns import as_cells, as_table, to_numbers
 from glassnet.data.features import MOST_STATISTICS
 from glassnet.data.identifiers import are_whole
+from glassnet.data.table import as_cells, as_table, to_numbers
 from glassnet.data.values import MISSING, Distinct, Lookup, spell
 from glassnet.errors import InputError
+from glassnet.files.cells.parsing import Conventions
 
 Task = Literal["classify", "regress"]
 

@@ -12,21 +12,21 @@ from glassnet.compute.memory import Array
 from glassnet.errors import InputError
 from glassnet.nn import component
 from glassnet.nn.arrays import NamedArrays
-from glassnet.nn.check import check_network
+from glassnet.nn.checking.backpropagation import check_network
+from glassnet.nn.checking.result import Check
 from glassnet.nn.component import require_count
-from glassnet.nn.evaluation import Evaluator, explain_overflow
-from glassnet.nn.examples import Examples, as_inputs, check_examples, ready, require_finite
+from glassnet.nn.engine.evaluation import Evaluator, explain_overflow
+from glassnet.nn.engine.examples import Examples, as_inputs, check_examples, ready, require_finite
 from glassnet.nn.history import History
 from glassnet.nn.layers import MAX_WIDTH, Arrays, Layer
 from glassnet.nn.losses import Loss
 from glassnet.nn.optimizers import Adam, Optimizer
 from glassnet.nn.options import Options
 from glassnet.nn.stack import Stack
-from glassnet.nn.tables import html_table, text_table
 from glassnet.nn.trace import Trace, mean_gradients, trace
 from glassnet.nn.training import Training
 from glassnet.nn.updates import Experience
-from glassnet.nn.verdict import Check
+from glassnet.printing import html_table, text_table
 
 MAX_LAYERS = 1000
 

@@ -8,11 +8,11 @@ import numpy as np
 from glassnet.compute.memory import Array
 from glassnet.compute.steps import table
 from glassnet.nn.arrays import NamedArrays
-from glassnet.nn.evaluation import explain_overflow
-from glassnet.nn.examples import Examples
+from glassnet.nn.engine.evaluation import explain_overflow
+from glassnet.nn.engine.examples import Examples
+from glassnet.nn.engine.plan import Plan
+from glassnet.nn.engine.running import run_once
 from glassnet.nn.layers import Arrays
-from glassnet.nn.plan import Plan
-from glassnet.nn.running import run_once
 from glassnet.nn.stack import Stack
 
 _GRADIENT_ROWS = 1024

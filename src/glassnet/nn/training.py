@@ -10,16 +10,16 @@ from glassnet.compute.steps import table
 from glassnet.compute.team import available_threads
 from glassnet.errors import DivergedError, InputError
 from glassnet.nn.component import is_built_in, require_count
-from glassnet.nn.epochs import Epochs
-from glassnet.nn.evaluation import Evaluator, explain_overflow
-from glassnet.nn.examples import Examples
+from glassnet.nn.engine.epochs import Epochs
+from glassnet.nn.engine.evaluation import Evaluator, explain_overflow
+from glassnet.nn.engine.examples import Examples
+from glassnet.nn.engine.loop import Position
+from glassnet.nn.engine.pacing import Pacer
+from glassnet.nn.engine.plan import Plan
+from glassnet.nn.engine.running import run_batches
 from glassnet.nn.layers import Dropout
-from glassnet.nn.loop import Position
 from glassnet.nn.optimizers import Optimizer
 from glassnet.nn.options import Options
-from glassnet.nn.pacing import Pacer
-from glassnet.nn.plan import Plan
-from glassnet.nn.running import run_batches
 from glassnet.nn.stack import Stack
 from glassnet.nn.trace import Trace, read_trace
 from glassnet.nn.updates import Experience, Updates

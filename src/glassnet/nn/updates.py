@@ -15,11 +15,11 @@ import numpy as np
 from glassnet.compute.memory import Array, View, scalar, whole_lines
 from glassnet.compute.steps import Step, table
 from glassnet.nn.arrays import NamedArrays
-from glassnet.nn.binding import settings
 from glassnet.nn.component import is_built_in, real_settings
-from glassnet.nn.loop import SCHEDULE, UPDATES
+from glassnet.nn.engine.binding import settings
+from glassnet.nn.engine.loop import SCHEDULE, UPDATES
+from glassnet.nn.engine.plan import Plan
 from glassnet.nn.optimizers import Optimizer
-from glassnet.nn.plan import Plan
 
 _MERGED_SIZE = 4096  # Neighbouring parameters up to this size are updated in one step.
 _SHARD_ROWS = 64

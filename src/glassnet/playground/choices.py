@@ -11,7 +11,7 @@ from glassnet.nn.layers import Dense, Dropout, Layer, Standardize
 from glassnet.nn.losses import BinaryCrossEntropy, Loss, SoftmaxCrossEntropy
 from glassnet.nn.optimizers import SGD, Optimizer
 from glassnet.playground import limits
-from glassnet.playground.dataset import Dataset
+from glassnet.playground.tables.dataset import Dataset
 
 STARTS: dict[str, dict[str, Any]] = {
     "He": {"init": "he"},

@@ -11,7 +11,7 @@ from glassnet.nn.losses import SoftmaxCrossEntropy
 from glassnet.nn.network import Network
 from glassnet.playground import limits
 from glassnet.playground.choices import Choices
-from glassnet.playground.dataset import Dataset
+from glassnet.playground.tables.dataset import Dataset
 
 _SLICE_SECONDS = 0.008  # Short enough that a control is felt in the very next frame.
 

@@ -12,15 +12,16 @@ import numpy as np
 from glassnet.errors import InputError
 from glassnet.model.file import save_model
 from glassnet.playground import choices as choosing
-from glassnet.playground import limits, probe, sources, takeaway, views
+from glassnet.playground import limits, takeaway, views
 from glassnet.playground.choices import LESSONS, LIVE, Choices
-from glassnet.playground.dataset import Dataset
-from glassnet.playground.plane import Plane
-from glassnet.playground.probe import Weight
 from glassnet.playground.run import Run
-from glassnet.playground.sources import Source
-from glassnet.playground.stepper import Stepper
-from glassnet.playground.tables import TableFile
+from glassnet.playground.steps import probe
+from glassnet.playground.steps.probe import Weight
+from glassnet.playground.steps.stepper import Stepper
+from glassnet.playground.tables import TableFile, sources
+from glassnet.playground.tables.dataset import Dataset
+from glassnet.playground.tables.plane import Plane
+from glassnet.playground.tables.sources import Source
 
 Message = dict[str, Any]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.insight.metrics import log_loss, measure, measure_guessing
 from glassnet.insight.sampling import sample_rows
 from glassnet.model.fitted import Model, Score, soften
+from glassnet.model.metrics import log_loss, measure, measure_guessing
 from glassnet.model.settings import Settings
 from glassnet.nn import component
 from glassnet.nn.layers import Standardize

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute.memory import Array
-from glassnet.insight.findings import network_findings
-from glassnet.insight.metrics import accuracy, regression_metrics
-from glassnet.insight.rules import ignored_class
+from glassnet.insight.findings.diagnosis import network_findings
+from glassnet.insight.findings.rules import ignored_class
 from glassnet.insight.sampling import sample_rows
+from glassnet.model.metrics import accuracy, regression_metrics
 from glassnet.nn.history import History
 from glassnet.playground.limits import SHOWN_UNITS
-from glassnet.playground.plane import Plane
 from glassnet.playground.run import Run
+from glassnet.playground.tables.plane import Plane
 
 _CURVE_POINTS = 400
 _ROWS_SCORED_LIVE = 1_000

@@ -4,10 +4,10 @@ A Network has no names of its own, so wherever one is drawn you may pass `names=
 """
 
 from glassnet.plot.columns import effect, explanation, importance, surface
+from glassnet.plot.curves import activations, dead_units, gradients, losses
 from glassnet.plot.diagram import flow, network
 from glassnet.plot.inside import separation, slope
 from glassnet.plot.quality import calibration, confusion, errors, precision_recall, predictions, recall, roc
-from glassnet.plot.training import activations, dead_units, gradients, losses
 
 __all__ = [
     "activations",

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from glassnet.insight import quality
+from glassnet.insight import performance
 from glassnet.insight.effects import central_range
 from glassnet.insight.sampling import sample_rows
 from glassnet.insight.subject import Subject, subject_of
@@ -21,7 +21,7 @@ _CHANCE: Any = {"color": style.GREY, "linewidth": 0.9, "linestyle": (0, (2, 3)),
 def confusion_size(classes: list[str]) -> tuple[float, float]:
     """The inches that a confusion matrix needs."""
     names = 0.068 * max(style.display_width(style.short(name)) for name in classes)
-    cells = max(2.9, 0.235 * min(len(classes), quality.MOST_CLASSES))
+    cells = max(2.9, 0.235 * min(len(classes), performance.MOST_CLASSES))
     return max(cells + names + 0.6, 4.8), cells + 0.6 + names * _crowded(classes)
 
 
@@ -34,7 +34,7 @@ def _crowded(classes: list[str]) -> bool:
 def confusion(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = None, **naming: Any) -> Axes:
     """How many rows of each class were predicted as each class. Right answers are blue, and mistakes orange."""
     subject = subject_of(model, x, y, **naming)
-    found = quality.confusion(subject)
+    found = performance.confusion(subject)
     counts, count = found.counts, len(found.classes)
     width, height = confusion_size(found.classes)
     ax = style.canvas(ax, width + 0.6, height + 0.6)
@@ -62,7 +62,7 @@ def confusion(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = Non
 def roc(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = None, **naming: Any) -> Axes:
     """How many of a class's rows are found, against how many others are flagged, as the threshold falls."""
     subject = subject_of(model, x, y, **naming)
-    found = quality.rankings(subject)
+    found = performance.rankings(subject)
     ax = style.canvas(ax, 5.5, 5)
     ax.plot([0, 1], [0, 1], **_CHANCE)
     note = _curves(ax, subject, found, [(r.false_alarms, r.recall, r.auc) for r in found], "AUC")
@@ -73,7 +73,7 @@ def roc(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = None, **n
 def precision_recall(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = None, **naming: Any) -> Axes:
     """How many flagged rows are right, against how many of the class's rows are found."""
     subject = subject_of(model, x, y, **naming)
-    found = quality.rankings(subject)
+    found = performance.rankings(subject)
     ax = style.canvas(ax, 5.5, 5)
     if len(found) == 1:
         ax.axhline(found[0].share, **_CHANCE)
@@ -82,7 +82,7 @@ def precision_recall(model: Any, x: Any = None, y: Any = None, *, ax: Axes | Non
 
 
 def _curves(
-    ax: Axes, subject: Subject, found: list[quality.Ranking], curves: list[tuple[Any, Any, float]], area: str
+    ax: Axes, subject: Subject, found: list[performance.Ranking], curves: list[tuple[Any, Any, float]], area: str
 ) -> str:
     """Draw a curve for each class. If there are many, only the weakest have a colour. Returns the note."""
     many = len(subject.classes) > len(style.CLASS_COLORS)
@@ -115,7 +115,7 @@ def _unit_square(ax: Axes) -> None:
 def calibration(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = None, **naming: Any) -> Axes:
     """Whether probabilities mean what they say: of the rows given 80%, about 80% should come true."""
     subject = subject_of(model, x, y, **naming)
-    found = quality.calibration(subject)
+    found = performance.calibration(subject)
     ax = style.canvas(ax, 5.5, 5)
     (ideal,) = ax.plot([0, 1], [0, 1], **_CHANCE)
     bars = ax.vlines(found.promised, found.low, found.high, color=style.BLUE, alpha=0.3, linewidth=3)
@@ -132,7 +132,7 @@ def predictions(
 ) -> Axes:
     """Predicted against true values. With several targets, `output` says which, from 0."""
     subject = subject_of(model, x, y, **naming)
-    quality.require_target(subject, output)
+    performance.require_target(subject, output)
     rows = sample_rows(len(subject.truth), _MOST_POINTS)
     truth, said = subject.truth[rows, output], subject.outputs[rows, output]
     ax = style.canvas(ax, 5.5, 5)
@@ -153,7 +153,7 @@ def predictions(
 def errors(model: Any, x: Any = None, y: Any = None, *, output: int = 0, ax: Axes | None = None, **naming: Any) -> Axes:
     """How far off the predictions are: a histogram of predicted minus true."""
     subject = subject_of(model, x, y, **naming)
-    misses = quality.errors(subject, output)
+    misses = performance.errors(subject, output)
     low, high = central_range(misses)
     ax = style.canvas(ax)
     ax.hist(
@@ -172,7 +172,7 @@ def errors(model: Any, x: Any = None, y: Any = None, *, output: int = 0, ax: Axe
 def recall(model: Any, x: Any = None, y: Any = None, *, most: int = 15, ax: Axes | None = None, **naming: Any) -> Axes:
     """The share of each class's rows that are predicted right, weakest first."""
     subject = subject_of(model, x, y, **naming)
-    every = quality.recalls(subject)
+    every = performance.recalls(subject)
     names = list(every)[:most]
     ax = style.bars(ax, [style.short(name, 26) for name in names], [every[name] for name in names])
     ax.set_xlim(0, 1)

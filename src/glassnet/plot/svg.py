@@ -12,8 +12,8 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from glassnet.nn.history import History
+from glassnet.plot.curves import losses
 from glassnet.plot.style import NOTE
-from glassnet.plot.training import losses
 
 _SETTINGS = {
     "svg.fonttype": "none",

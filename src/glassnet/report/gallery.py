@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from glassnet import plot
-from glassnet.insight import effects, quality
+from glassnet.insight import effects, performance
 from glassnet.insight.effects import Importance
 from glassnet.insight.subject import Subject
 from glassnet.model.fitted import Model
@@ -49,7 +49,7 @@ def predictions(subject: Subject) -> list[Exhibit]:
                 plot.errors, subject, reading="A narrow heap around 0 is good. Bars on the right are overestimates."
             ),
         ]
-    width, height = confusion_size(quality.confusion(subject).classes)
+    width, height = confusion_size(performance.confusion(subject).classes)
     found = [
         _exhibit(
             plot.confusion, subject, size=(width, max(height, HALF[1])),

@@ -7,14 +7,14 @@ from pathlib import Path
 import jinja2
 
 import glassnet
-from glassnet.data.atomic import PathLike, atomic_write, check_output
+from glassnet.files.atomic import PathLike, atomic_write, check_output
 from glassnet.insight import effects
-from glassnet.insight.checking import CHECKED_ROWS, check_networks
-from glassnet.insight.findings import Finding, scored_findings
+from glassnet.insight.findings.diagnosis import Finding, scored_findings
+from glassnet.insight.gradient_check import CHECKED_ROWS, check_networks
 from glassnet.insight.scored import Scored
 from glassnet.insight.tabular import scored_subject
 from glassnet.model.fitted import Metrics, Model
-from glassnet.report import gallery, tables
+from glassnet.report import gallery, listings
 from glassnet.report.verdict import judge, score_table
 
 
@@ -52,19 +52,19 @@ def write_report(scored: Scored, path: PathLike, source: str | None = None) -> R
         version=glassnet.__version__,
         target=model.target.name,
         source=source,
-        about=tables.about(model),
+        about=listings.about(model),
         verdict=verdict,
         measures=score_table(model, verdict.scores),
         findings=findings,
         trained_on=scored.origin != "other",
         on_training_rows=scored.origin == "training",
-        columns=tables.columns(model),
+        columns=listings.columns(model),
         predictions=gallery.predictions(subject),
         effects=gallery.columns(subject, ranked),
         inside=gallery.inside(model, subject),
-        layers=tables.layers(subject),
-        settings=tables.settings(model),
-        worst=tables.worst_rows(scored, list(ranked.columns)[:3]),
+        layers=listings.layers(subject),
+        settings=listings.settings(model),
+        worst=listings.worst_rows(scored, list(ranked.columns)[:3]),
         check=check,
         checked_rows=min(CHECKED_ROWS, len(subject.matrix)),
         networks=len(model.networks),
@@ -79,11 +79,11 @@ def summary_html(model: Model, title: str) -> str:
     scores = {"this model": model.score.metrics, "guessing": model.score.guessing} if model.score else {}
     return _templates().get_template("summary.html").render(
         title=title,
-        about=tables.about(model),
+        about=listings.about(model),
         split=model.score and model.score.split,
         scores=scores,
         measures=score_table(model, scores),
-        columns=tables.columns(model),
+        columns=listings.columns(model),
         losses=gallery.losses(model),
-        settings=tables.settings(model),
+        settings=listings.settings(model),
     )  # fmt: skip

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from glassnet.data.layout import count_rows
+from glassnet.files.layout import count_rows
 from glassnet.insight.linear import linear_metrics
-from glassnet.insight.measures import name_measure, spell_measure
-from glassnet.insight.metrics import leading_metrics, measure, measure_guessing
+from glassnet.insight.score_labels import name_measure, spell_measure
 from glassnet.insight.scored import Scored
 from glassnet.model.fitted import Metrics, Model
+from glassnet.model.metrics import leading_metrics, measure, measure_guessing
 
 
 @dataclass(frozen=True)

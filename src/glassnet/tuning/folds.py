@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glassnet.data.columns import Table
+from glassnet.data.table import Table
 from glassnet.errors import DivergedError
 from glassnet.model import fitting
 from glassnet.model.blending import blend

@@ -14,8 +14,8 @@ import numpy as np
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from glassnet.data.atomic import PathLike, check_output
 from glassnet.errors import InputError
+from glassnet.files.atomic import PathLike, check_output
 from glassnet.tuning.space import Point, Space
 
 NAME = "glassnet"

@@ -1,0 +1,42 @@
+"""The estimators' methods for seeing inside. Matplotlib is imported only by those that draw."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Any
+
+from glassnet.files.atomic import PathLike
+from glassnet.insight.explanation import Explanation, explain
+from glassnet.insight.findings.diagnosis import Finding, model_findings
+from glassnet.insight.scored import Scored
+from glassnet.model.fitted import Model
+
+if TYPE_CHECKING:
+    from glassnet.report.page import Report
+
+
+class SeeingInside:
+    @abstractmethod
+    def _fitted(self) -> Model: ...
+
+    def findings(self, X: Any, y: Any = None) -> list[Finding]:
+        """What is wrong with the model, judged on these rows. New rows tell the most; without `y`, only of drift."""
+        return model_findings(self._fitted(), X, y)
+
+    def explain(self, X: Any, row: int = 0, *, label: Any = None, background: Any = None) -> Explanation:
+        """How much each column pushed the prediction for one row of `X`, counted from 0. See `gn.explain`."""
+        return explain(self._fitted(), X, row, label=label, background=background)
+
+    def report(self, X: Any, y: Any, path: PathLike = "report.html") -> "Report":
+        """Write one HTML file with the score, the findings and the pictures. New rows give the fairest report."""
+        from glassnet.report.page import write_report
+
+        return write_report(Scored.of(self._fitted(), X, y), path)
+
+    def _html_repr(self) -> str:
+        """What scikit-learn shows in a notebook."""
+        if "model_" not in vars(self):
+            from sklearn.utils import estimator_html_repr
+
+            return str(estimator_html_repr(self))
+        from glassnet.report.page import summary_html
+
+        return summary_html(self._fitted(), repr(self))

@@ -1,0 +1,1 @@
+"""Text to values: numbers, dates and units."""

@@ -1,0 +1,1 @@
+"""The gradient check: backpropagation against finite differences."""

@@ -1,0 +1,113 @@
+"""Predicting and scoring, on as many threads as pay, and in slices short enough to interrupt."""
+
+from functools import partial
+
+import numpy as np
+
+from glassnet.compute.memory import Array
+from glassnet.compute.steps import table
+from glassnet.compute.team import available_threads, run_together
+from glassnet.errors import InputError
+from glassnet.nn.component import require_count
+from glassnet.nn.engine.examples import Examples, require_finite
+from glassnet.nn.engine.plan import Plan
+from glassnet.nn.engine.running import run_once
+from glassnet.nn.stack import Stack
+
+_SHEET_ROWS = 96
+_WORK_A_THREAD = 10**7  # Multiplications. Less is done before a thread has started.
+_WORK_A_SLICE = 2 * 10**9  # A small fraction of a second, after which Python can notice Ctrl-C.
+_WORK_A_ROW = 1000  # What moving a row through the layers costs, even if they are tiny.
+
+
+def explain_overflow(stack: Stack) -> InputError:
+    """The error for a result that is not finite although the input is."""
+    for name, array in stack.parameters.items():
+        if not np.isfinite(array).all():
+            return InputError(f'parameters["{name}"] holds NaN or infinity.')
+    return InputError(
+        f"The network's values are not finite in {stack.dtype}, although its inputs and weights are. "
+        'Very large inputs or weights overflow: start the network with gn.Standardize(), or use dtype="float64".'
+    )
+
+
+class _Desk:
+    """A plan with its tables for predicting and for scoring. One thread uses it at a time."""
+
+    def __init__(self, stack: Stack) -> None:
+        self.plan = plan = Plan(stack, _SHEET_ROWS)
+        forward = plan.forward()
+        self.loss = table(forward + plan.judge())
+        self._loop = plan.binder.kernels.predict_rows
+        if not stack.compiled:
+            self._loop = partial(plan.binder.callbacks.around, self._loop)
+        self._scores = plan.batch.inputs, plan.values[-1].padded, table(forward)
+        self._predictions = plan.batch.inputs, plan.target.padded, table(forward + plan.predict())
+
+    def predict(self, x: Array, out: Array, raw: bool) -> bool:
+        return self._loop(x, out, *(self._scores if raw else self._predictions))
+
+
+class Evaluator:
+    """Predicts and scores with dropout off. Any number of threads may call it at once."""
+
+    def __init__(self, stack: Stack) -> None:
+        self._stack = stack
+        self._free: list[_Desk] = []
+        work = stack.size + _WORK_A_ROW
+        self._rows_a_thread = 1 + _WORK_A_THREAD // work
+        self._rows_a_slice = _SHEET_ROWS * (1 + _WORK_A_SLICE // work // _SHEET_ROWS)
+
+    def _desk(self) -> _Desk:
+        try:
+            return self._free.pop()
+        except IndexError:
+            return _Desk(self._stack)
+
+    def _slices(self, rows: int, threads: int | None) -> list[list[slice]]:
+        """Rounds of row ranges. The ranges of a round run side by side, and all start at a whole sheet."""
+        members = 1
+        if self._stack.compiled and rows >= 2 * self._rows_a_thread:
+            most = available_threads() if threads is None else require_count("threads", threads)
+            members = min(most, rows // self._rows_a_thread)
+        size = min(self._rows_a_slice, _SHEET_ROWS * -(-rows // (members * _SHEET_ROWS)))
+        ranges = [slice(start, start + size) for start in range(0, rows, size)]
+        return [ranges[first : first + members] for first in range(0, len(ranges), members)]
+
+    def predict(self, given: Array, raw: bool, threads: int | None) -> Array:
+        x = self._stack.for_kernels(given)
+        out = np.empty((len(x), self._stack.widths[-1]), x.dtype)
+        if len(x) <= self._rows_a_thread:
+            finite = self._predict(x, out, raw)
+        else:
+            finite = all(
+                all(run_together([partial(self._predict, x[rows], out[rows], raw) for rows in ranges]))
+                for ranges in self._slices(len(x), threads)
+            )
+        if not finite:
+            require_finite("x", x, given)
+            raise explain_overflow(self._stack)
+        return out
+
+    def _predict(self, x: Array, out: Array, raw: bool) -> bool:
+        desk = self._desk()
+        finite = desk.predict(x, out, raw)
+        self._free.append(desk)
+        return finite
+
+    def loss(self, data: Examples, threads: int | None = None) -> float:
+        """The mean loss, or NaN if it is not finite."""
+        if len(data.rows) <= self._rows_a_thread:
+            return float(self._losses(data, data.rows).sum()) / len(data.rows)
+        sums = [
+            part
+            for ranges in self._slices(len(data.rows), threads)
+            for part in run_together([partial(self._losses, data, data.rows[rows]) for rows in ranges])
+        ]
+        return float(np.concatenate(sums).sum()) / len(data.rows)
+
+    def _losses(self, data: Examples, rows: Array) -> Array:
+        desk = self._desk()
+        losses = run_once(desk.plan, data, rows, desk.loss)
+        self._free.append(desk)
+        return losses

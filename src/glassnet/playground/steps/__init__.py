@@ -1,0 +1,1 @@
+"""The step-through: one row forward and back, worked out by hand."""

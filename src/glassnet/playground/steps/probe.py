@@ -1,0 +1,96 @@
+"""One weight under the glass: its gradient found in two ways, and the loss along it."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glassnet.compute.memory import Array
+from glassnet.insight.sampling import sample_rows
+from glassnet.nn import component
+from glassnet.nn.checking.numerical import numerical_gradient
+from glassnet.nn.layers import Scale
+from glassnet.nn.network import Network
+from glassnet.playground.run import Run
+
+_STEPS = (1e-4, 1e-6)  # The second is for a weight within the first of a corner, such as ReLU's.
+_SAMPLES = 41
+_PROBED_ROWS = 500
+
+
+class Weight(NamedTuple):
+    """In Dense layer number `layer`, from unit `source` to unit `unit`. A `source` of -1 is that unit's bias."""
+
+    layer: int
+    source: int
+    unit: int
+
+    def name(self, run: Run) -> str:
+        return f"{run.dense[self.layer]}.{'bias' if self.source < 0 else 'weight'}"
+
+    def within(self, arrays: Mapping[str, Array], run: Run) -> Array:
+        """A live view of this one entry."""
+        array = arrays[self.name(run)]
+        return (array if self.source < 0 else array[self.source])[self.unit : self.unit + 1]
+
+    def value(self, arrays: Mapping[str, Array], run: Run) -> float:
+        return float(self.within(arrays, run)[0])
+
+    def exists(self, run: Run) -> bool:
+        return (
+            0 <= self.layer < len(run.dense)
+            and self.name(run) in run.net.parameters
+            and -1 <= self.source < run.widths[self.layer]
+            and 0 <= self.unit < run.widths[self.layer + 1]
+        )
+
+
+def precise_copy(run: Run, masks: Mapping[int, Array]) -> Network:
+    """The network in float64. Each Dropout layer in `masks` becomes a fixed scaling, so its mask is held still."""
+    layers = [Scale() if place in masks else layer for place, layer in enumerate(run.layers)]
+    description = run.net.describe() | {"layers": [*map(component.describe, layers)], "dtype": "float64"}
+    return Network.restore(description, run.net.arrays() | {f"{place}.gain": mask for place, mask in masks.items()})
+
+
+def on_training_rows(run: Run, weight: Weight) -> dict[str, Any]:
+    rows = run.data.split.train[sample_rows(len(run.data.split.train), _PROBED_ROWS)]
+    whose = f"the mean loss of {len(rows):,} training rows" if len(rows) > 1 else "the training row's loss"
+    return probe(run, weight, precise_copy(run, {}), run.examples(rows), whose)
+
+
+def probe(run: Run, weight: Weight, net: Network, examples: tuple[Array, Array], whose: str) -> dict[str, Any]:
+    """`net` is a precise copy of the run's network. `whose` names the loss of the examples."""
+    entry = weight.within(net.parameters, run)
+    value, backprop = float(entry[0]), weight.value(net.gradients(*examples), run)
+    for step in _STEPS:
+        numerical = float(numerical_gradient(lambda _: net.loss(*examples), entry, step)[0])
+        if agree := abs(numerical - backprop) <= 1e-9 + 1e-5 * abs(backprop):
+            break
+
+    along, losses = value + np.linspace(-1, 1, _SAMPLES) * max(1.5, abs(value)), []
+    for entry[0] in along:
+        losses.append(net.loss(*examples))
+    entry[0] = value
+    return {
+        "weight": weight._asdict(),
+        "value": value,
+        "backprop": backprop,
+        "numerical": numerical,
+        "step": step,
+        "agree": agree,
+        "along": along,
+        "losses": np.array(losses),
+        "whose": whose,
+        "advice": _advice("bias" if weight.source < 0 else "weight", backprop, agree),
+    }
+
+
+def _advice(noun: str, slope: float, agree: bool) -> str:
+    if not agree:
+        return f"This {noun} sits on a corner of the loss, so the slopes on its two sides differ."
+    if abs(slope) < 1e-12:
+        return f"The loss does not change with this {noun} here, so the gradient does not move it."
+    effect, way = ("raises", "down") if slope > 0 else ("lowers", "up")
+    return (
+        f"Raising this {noun} by a small h {effect} that loss by about {abs(slope):.2g}\u00a0h, so it should go {way}."
+    )
