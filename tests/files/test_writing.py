@@ -16,12 +16,12 @@ from python_calamine import CalamineWorkbook
 from glassnet.errors import InputError
 from glassnet.files import writing
 from glassnet.files.atomic import atomic_write, check_output
-from glassnet.files.writing import Rows, write_table
+from glassnet.files.writing import Outgoing, write_table
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+cmd|x", "@x", " =A1", "\t=A1"]
 HARMLESS = ["-", "-5", "+82 10", "-1.5e-3", "-3,750.0", "007", "수컷", 'a,"b"\nc', "http://example.com"]
 CELLS = pl.DataFrame({"=name": FORMULAS + HARMLESS})
-CHUNKS = [Rows(CELLS[:4]), Rows(CELLS[4:])]
+CHUNKS = [Outgoing(CELLS[:4]), Outgoing(CELLS[4:])]
 
 
 def sheet_rows(path):
@@ -45,12 +45,12 @@ def test_xlsx_and_parquet_keep_formulas_as_text(tmp_path):
 
 def test_xlsx_holds_numbers_and_dates_as_such_where_nothing_is_lost(tmp_path):
     cells = pl.DataFrame({"x": ["1,5", "?"], "n": ["12", "3.5"], "id": [2**60, 1], "day": [date(2024, 4, 3), None]})
-    write_table([Rows(cells, [pl.Series("x", [1.5, None])])], tmp_path / "out.xlsx")
+    write_table([Outgoing(cells, [pl.Series("x", [1.5, None])])], tmp_path / "out.xlsx")
     assert sheet_rows(tmp_path / "out.xlsx")[1:] == [[1.5, 12, str(2**60), date(2024, 4, 3)], ["?", 3.5, 1, ""]]
 
 
 def test_gzipped_tsv(tmp_path):
-    write_table([Rows(pl.DataFrame({"a": [1], "b": ["x,y"]}))], tmp_path / "out.tsv.gz")
+    write_table([Outgoing(pl.DataFrame({"a": [1], "b": ["x,y"]}))], tmp_path / "out.tsv.gz")
     assert gzip.decompress((tmp_path / "out.tsv.gz").read_bytes()) == b"a\tb\n1\tx,y\n"
 
 

@@ -26,8 +26,6 @@ def test_curves_and_counts_agree_with_scikit_learn():
     subject, y, chances = classified(3)
     counts = metrics.confusion_matrix(y, chances.argmax(axis=1))
     assert performance.confusion(subject).counts.tolist() == counts.tolist()
-        performance.confusion(subject).counts.tolist() == metrics.confusion_matrix(y, chances.argmax(axis=1)).tolist()
-    )
     recalls = metrics.recall_score(y, chances.argmax(axis=1), average=None)
     assert performance.recalls(subject) == pytest.approx(dict(zip("012", recalls, strict=True)))
     for number, found in enumerate(performance.rankings(subject)):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import glassnet as gn
 from glassnet.model.blending import best_share, blend
-from glassnet.model.members import Member, Rows
+from glassnet.model.members import EncodedRows, Member
 from glassnet.model.recipe import MANY_ROWS, SHARP, SMOOTH, WORK_A_ROW, Recipe
 from glassnet.model.settings import Settings
 
@@ -43,7 +43,7 @@ def test_each_style_is_kept_in_proportion_to_its_worth(sharp_error, smooth_error
         for turn in range(5)
         for style, error in [(SHARP, sharp_error), (SMOOTH, smooth_error)]
     ]
-    blended, _ = blend(recipe, members, [Rows(None, np.zeros((5000, 1)), None)] * 5)
+    blended, _ = blend(recipe, members, [EncodedRows(None, np.zeros((5000, 1)), None)] * 5)
     assert [member.style for member in blended] == kept
 
 

@@ -3,7 +3,7 @@
 A command that reads a table takes all the reading options at once:
 
     @reads_table
-    def evaluate(model: ModelFile, file: TableFile, *, reading: Reading) -> None:
+    def evaluate(model: ModelFile, file: TableArgument, *, reading: Reading) -> None:
         source = read_source(file, **reading)
 """
 
@@ -15,7 +15,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-TableFile = Annotated[Path, typer.Argument(metavar="FILE", help="A table: CSV, TSV, .gz, xlsx or Parquet.")]
+TableArgument = Annotated[Path, typer.Argument(metavar="FILE", help="A table: CSV, TSV, .gz, xlsx or Parquet.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model saved by `glassnet train`.")]
 Answers = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The column of answers, if it is not named as in training.")

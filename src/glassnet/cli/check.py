@@ -3,7 +3,7 @@
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableArgument, reads_table
 from glassnet.cli.new_rows import labelled_rows
 
 FAILED = 1
@@ -11,7 +11,7 @@ FAILED = 1
 
 @reads_table
 def check(
-    model_file: ModelFile, file: TableFile, target: Answers = None, json: Json = False, *, reading: Reading
+    model_file: ModelFile, file: TableArgument, target: Answers = None, json: Json = False, *, reading: Reading
 ) -> None:
     """Verify a model's gradients on rows that have the answers. A failed check exits with status 1.
 

@@ -17,14 +17,16 @@ if TYPE_CHECKING:
 demo = typer.Typer(name="demo", help="Run one of the two textbook lessons.", no_args_is_help=True)
 
 
-class Optimizer(StrEnum):
+class LessonOptimizer(StrEnum):
     adagrad = "adagrad"
     sgd = "sgd"
 
 
 @demo.command()
 def iris(
-    optimizer: Annotated[Optimizer, typer.Option(case_sensitive=False, help="How to step.")] = Optimizer.adagrad,
+    optimizer: Annotated[
+        LessonOptimizer, typer.Option(case_sensitive=False, help="How to step.")
+    ] = LessonOptimizer.adagrad,
     seed: Seed = 0,
     plot: Annotated[Path | None, typer.Option(help="Save both loss curves here (.png, .svg or .pdf).")] = None,
     as_json: Json = False,

@@ -1,14 +1,14 @@
 """`glassnet evaluate`: how good a saved model is on a table whose answers are known."""
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableArgument, reads_table
 from glassnet.cli.new_rows import labelled_rows
 
 
 @reads_table
 def evaluate(
     model_file: ModelFile,
-    file: TableFile,
+    file: TableArgument,
     target: Answers = None,
     json: Json = False,
     *,

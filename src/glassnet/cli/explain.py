@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Json, ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.arguments import Json, ModelFile, Reading, TableArgument, reads_table
 from glassnet.cli.new_rows import input_rows
 from glassnet.errors import InputError
 
@@ -16,7 +16,7 @@ _BAR = 12
 @reads_table
 def explain(
     model_file: ModelFile,
-    file: TableFile,
+    file: TableArgument,
     row: Annotated[int, typer.Option(metavar="N", help="The row to explain. The first data row is 1.")],
     label: Annotated[
         str | None, typer.Option("--class", metavar="NAME", help="Explain this class, not the predicted one.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.arguments import ModelFile, Reading, TableArgument, reads_table
 from glassnet.cli.new_rows import input_rows
 from glassnet.errors import InputError
 
@@ -17,14 +17,14 @@ if TYPE_CHECKING:
     import polars as pl
 
     from glassnet.files.streaming import NewRows
-    from glassnet.files.writing import Rows
+    from glassnet.files.writing import Outgoing
     from glassnet.model.fitted import Model
 
 
 @reads_table
 def predict(
     model_file: ModelFile,
-    file: TableFile,
+    file: TableArgument,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -80,12 +80,12 @@ def _check_threshold(model: "Model", threshold: float) -> None:
 
 def _answered(
     model: "Model", rows: "NewRows", threshold: float | None, update: Callable[[float], None]
-) -> Iterator["Rows"]:
+) -> Iterator["Outgoing"]:
     import polars as pl
 
     from glassnet.data.encoding import warn_of_unseen
     from glassnet.files.names import quoted, unique_names
-    from glassnet.files.writing import Rows
+    from glassnet.files.writing import Outgoing
     from glassnet.insight.findings.drift import DriftWatch
 
     unseen: Counter[str] = Counter()
@@ -103,7 +103,7 @@ def _answered(
             for name, there in rows.found.items()
             if chunk.cells[there].dtype == pl.String and rows.wanted.kinds[name] != "category"
         ]
-        yield Rows(chunk.cells.rename(names).hstack(answers), values)
+        yield Outgoing(chunk.cells.rename(names).hstack(answers), values)
         update(rows.file.fraction_read)
     warn_of_unseen(unseen)
     if drift := watch.finding():

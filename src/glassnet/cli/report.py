@@ -6,14 +6,14 @@ from typing import Annotated
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableFile, reads_table
+from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableArgument, reads_table
 from glassnet.cli.new_rows import labelled_rows
 
 
 @reads_table
 def report(
     model_file: ModelFile,
-    file: TableFile,
+    file: TableArgument,
     out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE.html", help="Where to write the report.")],
     target: Answers = None,
     json: Json = False,

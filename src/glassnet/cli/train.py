@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Json, Reading, Seed, TableFile, reads_table
+from glassnet.cli.arguments import Json, Reading, Seed, TableArgument, reads_table
 from glassnet.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,10 +24,12 @@ def _option(panel: str | None, metavar: str | None, help: str, *names: str) -> A
     return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
 
 
-Target = Annotated[str, _option(None, "COLUMN", "The column to predict, by name or by number from 1.")]
+TargetOption = Annotated[str, _option(None, "COLUMN", "The column to predict, by name or by number from 1.")]
 Out = Annotated[Path | None, _option(None, "MODEL", "Where to save the model. By default, a new file named like FILE.")]
 Jobs = Annotated[int | None, _option(None, "N", "The most cores to use. By default, all.", "--jobs", "--n-jobs")]
-Task = Annotated[Literal["classify", "regress"] | None, _option(_COLUMNS, None, "Predict classes, or a quantity.")]
+TaskOption = Annotated[
+    Literal["classify", "regress"] | None, _option(_COLUMNS, None, "Predict classes, or a quantity.")
+]
 Group = Annotated[str | None, _option(_COLUMNS, "COLUMN", "Keep rows with one value here together in every split.")]
 Time = Annotated[str | None, _option(_COLUMNS, "COLUMN", "Score on the latest rows by this date or number.")]
 Ignore = Annotated[list[str] | None, _option(_COLUMNS, "COLUMN", "Leave a column out; may be repeated.")]
@@ -41,14 +43,14 @@ ClassWeight = Annotated[Literal["balanced"] | None, _option(_SETTINGS, None, "Ma
 
 @reads_table
 def train(
-    file: TableFile,
-    target: Target,
+    file: TableArgument,
+    target: TargetOption,
     out: Out = None,
     report: Annotated[Path | None, _option(None, "FILE.html", "Also write a report on the held-out rows.")] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     json: Json = False,
-    task: Task = None,
+    task: TaskOption = None,
     group: Group = None,
     time: Time = None,
     ignore: Ignore = None,

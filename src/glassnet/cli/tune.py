@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from glassnet.cli import terminal, train
-from glassnet.cli.arguments import Json, Reading, Seed, TableFile, reads_table
+from glassnet.cli.arguments import Json, Reading, Seed, TableArgument, reads_table
 from glassnet.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,8 +20,8 @@ def _option(metavar: str, help: str) -> Any:
 
 @reads_table
 def tune(
-    file: TableFile,
-    target: train.Target,
+    file: TableArgument,
+    target: train.TargetOption,
     trials: Annotated[int | None, _option("N", "How many trials there should be in all. By default, 30.")] = None,
     seconds: Annotated[float | None, _option("S", "Stop the trials after this long.")] = None,
     study: Annotated[Path | None, _option("FILE", "Keep each finished trial here, and go on from it.")] = None,
@@ -30,7 +30,7 @@ def tune(
     seed: Seed = 0,
     jobs: train.Jobs = None,
     json: Json = False,
-    task: train.Task = None,
+    task: train.TaskOption = None,
     group: train.Group = None,
     time: train.Time = None,
     ignore: train.Ignore = None,

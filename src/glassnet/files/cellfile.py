@@ -16,7 +16,7 @@ from glassnet.files.layout import Hints, Layout, count_rows, filler_rows, footer
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadingOptions:
     """The user's word on how to read a file. None leaves the decision to glassnet."""
 
     encoding: str | None = None
@@ -69,7 +69,7 @@ class CellFile(ABC):
     delimiter: str | None = None
     fraction_read = 0.0
 
-    def __init__(self, source: Bytes, options: Options, hints: Hints) -> None:
+    def __init__(self, source: Bytes, options: ReadingOptions, hints: Hints) -> None:
         self.source, self.options, self.hints = source, options, hints
         self.name = source.name
         self.skipped: list[str] = []

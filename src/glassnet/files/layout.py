@@ -29,7 +29,7 @@ _TOTAL = re.compile(
 _AVERAGE = re.compile("(?:average|mean):?", re.IGNORECASE)
 _REMARK = re.compile(r"#\s|```|\*|©|\x1a|(?:sources?|notes?)\s*:|\(\d+ rows", re.IGNORECASE)
 
-Rows = Sequence[Sequence[str]]
+CellRows = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Hints:
     header: bool | None = None
 
 
-def find_layout(rows: Rows, where: str, header: bool | None, header_row: int | None, hints: Hints) -> Layout:
+def find_layout(rows: CellRows, where: str, header: bool | None, header_row: int | None, hints: Hints) -> Layout:
     """Find the names and the first row of data among a file's first rows."""
     check_columns(max(map(len, rows), default=0), where)
     sample = _Sample(rows)
@@ -99,7 +99,7 @@ def count_rows(count: int, kind: str = "") -> str:
 class _Sample:
     """A file's first rows, and which of their columns hold values rather than words."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: CellRows) -> None:
         self.rows = [[cell.strip() for cell in row] for row in rows]
         self.filled = [place for place, row in enumerate(self.rows) if any(row)]
         lower = self.filled[len(self.filled) // 2 :][-25:]
@@ -250,7 +250,7 @@ def footer_length(cells: pl.DataFrame, *, whole: bool) -> tuple[int, list[str]]:
     return len(tail) - end, notes
 
 
-def _stands_out(rows: Rows) -> bool:
+def _stands_out(rows: CellRows) -> bool:
     """Whether the last row is mostly numbers, with a gap or a word where every row above has something else."""
     *above, last = [row for row in rows if any(row)]
     words = [cell for cell in last if cell and not _VALUE.fullmatch(cell)]

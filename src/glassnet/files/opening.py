@@ -2,7 +2,7 @@
 
 from glassnet.errors import InputError
 from glassnet.files.atomic import PathLike
-from glassnet.files.cellfile import Bytes, CellFile, Options
+from glassnet.files.cellfile import Bytes, CellFile, ReadingOptions
 from glassnet.files.forking import require_polars
 from glassnet.files.layout import Hints
 from glassnet.files.parquet import ParquetFile
@@ -12,7 +12,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_PACKING = (b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a")
 
 
-def open_cells(path: PathLike, options: Options, hints: Hints) -> CellFile:
+def open_cells(path: PathLike, options: ReadingOptions, hints: Hints) -> CellFile:
     require_polars(f"Reading {path}")
     source = Bytes(path)
     with source.open() as file:

@@ -10,7 +10,7 @@ import polars as pl
 
 from glassnet.errors import InputError
 from glassnet.files import size_limits
-from glassnet.files.cellfile import Bytes, CellFile, Options
+from glassnet.files.cellfile import Bytes, CellFile, ReadingOptions
 from glassnet.files.layout import Hints, Layout
 from glassnet.files.names import unique_names
 
@@ -20,7 +20,7 @@ _STANDARD_ERROR = threading.Lock()
 
 
 class ParquetFile(CellFile):
-    def __init__(self, source: Bytes, options: Options, hints: Hints) -> None:
+    def __init__(self, source: Bytes, options: ReadingOptions, hints: Hints) -> None:
         super().__init__(source, options, hints)
         with self._explained():
             self._scan = pl.scan_parquet(source.kept or source.path.resolve(), glob=False, hive_partitioning=False)

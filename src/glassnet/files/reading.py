@@ -11,10 +11,10 @@ import polars as pl
 
 from glassnet.errors import DataWarning, InputError
 from glassnet.files.atomic import PathLike
-from glassnet.files.cellfile import CellFile, Options
+from glassnet.files.cellfile import CellFile, ReadingOptions
 from glassnet.files.cells import parsing
 from glassnet.files.cells.numbers import are_codes
-from glassnet.files.cells.parsing import Column, Conventions, Doubt
+from glassnet.files.cells.parsing import Conventions, Doubt, Parsed
 from glassnet.files.cells.stored import simplified, spelled
 from glassnet.files.layout import Hints
 from glassnet.files.names import find_column, quoted
@@ -72,7 +72,7 @@ def read_table(
     >>> read_table(PENGUINS).shape
     (344, 8)
     """
-    options = Options(encoding, delimiter, sheet, header, header_row, missing, decimal, date_order)
+    options = ReadingOptions(encoding, delimiter, sheet, header, header_row, missing, decimal, date_order)
     source = _read(path, options, None, categories)
     for note in source.notes:
         if isinstance(note, Doubt):
@@ -84,10 +84,10 @@ def read_source(
     path: PathLike, *, target: str | int | None = None, categories: Sequence[str | int] = (), **options: Any
 ) -> Source:
     """Read a file as `read_table` does, with the same options, and keep what was decided on the way."""
-    return _read(path, Options(**options), target, categories)
+    return _read(path, ReadingOptions(**options), target, categories)
 
 
-def _read(path: PathLike, options: Options, target: str | int | None, categories: Sequence[str | int]) -> Source:
+def _read(path: PathLike, options: ReadingOptions, target: str | int | None, categories: Sequence[str | int]) -> Source:
     wanted = [categories] if isinstance(categories, str) else list(categories)
     file = open_cells(path, options, Hints([target] if isinstance(target, str) and not target.isdecimal() else ()))
     start = list(itertools.islice(file.chunks(small=file.delimiter is not None), 2))
@@ -121,7 +121,7 @@ def _read(path: PathLike, options: Options, target: str | int | None, categories
 class _Typist:
     """Types all the columns of one file. What one column shows settles what another leaves open."""
 
-    def __init__(self, file: CellFile, options: Options) -> None:
+    def __init__(self, file: CellFile, options: ReadingOptions) -> None:
         self.file, self.options = file, options
         self.notes: list[str] = []
         self.units: dict[str, str] = {}
@@ -129,7 +129,7 @@ class _Typist:
         self._shown: dict[str, Counter[str]] = {"number": Counter(), "date": Counter()}
         self._marks: Counter[str] = Counter()
 
-    def settled_numbers(self, first: pl.DataFrame) -> dict[str, Column]:
+    def settled_numbers(self, first: pl.DataFrame) -> dict[str, Parsed]:
         """The columns that the first chunk of a long file shows to be numbers, to be read one way only."""
         columns = [parsing.examine(column, self.options.marks) for column in first]
         commas = self.file.delimiter == ";" or any(column.shown == "," for column in columns)
@@ -140,10 +140,10 @@ class _Typist:
                 if decimal is None and (cell := column.two_ways) and not commas and "," not in cell:
                     decimal = "."
                 if decimal or not column.two_ways:
-                    settled[column.text.name] = Column(column.text.clear(), "number", decimal=decimal)
+                    settled[column.text.name] = Parsed(column.text.clear(), "number", decimal=decimal)
         return settled
 
-    def read_in_chunks(self, numbers: dict[str, Column]) -> pl.DataFrame:
+    def read_in_chunks(self, numbers: dict[str, Parsed]) -> pl.DataFrame:
         """Read a long file, turning number columns into numbers at once: as text they take far more memory."""
         plain = {name: pl.Float64() if c.decimal else pl.Int64() for name, c in numbers.items() if c.decimal != ","}
         misjudged: set[str] = set()
@@ -181,7 +181,7 @@ class _Typist:
         """The typed table, and the target's cells as they were typed."""
         marks = self.options.marks
         typed: dict[str, pl.Series] = {}
-        columns: dict[str, Column] = {}
+        columns: dict[str, Parsed] = {}
         for stored in table:
             name = stored.name
             if (simple := simplified(stored, marks)) is None:
@@ -191,11 +191,11 @@ class _Typist:
                 continue
             typed[name] = simple
             if name in as_text or (stored.dtype != pl.String and simple.dtype == pl.String):
-                columns[name] = Column(parsing.trim(spelled(simple), marks), "text")
+                columns[name] = Parsed(parsing.trim(spelled(simple), marks), "text")
             elif simple.dtype == pl.String:
                 columns[name] = column = parsing.examine(simple, marks)
                 if name == target and _has_word_label(column):
-                    columns[name] = column = Column(parsing.trim(simple, marks), "text")
+                    columns[name] = column = Parsed(parsing.trim(simple, marks), "text")
                 self._learn_from(column, column.shown)
 
         for kind, given in (("number", self.options.decimal), ("date", self.options.date_order)):
@@ -218,12 +218,12 @@ class _Typist:
             labels = parsing.trim(columns[target].text if target in columns else spelled(typed[target]))
         return pl.DataFrame(list(typed.values())), labels
 
-    def _learn_from(self, column: Column, shown: str | None) -> None:
+    def _learn_from(self, column: Parsed, shown: str | None) -> None:
         self._marks += column.marks
         if shown:
             self._shown[column.kind][shown] += 1
 
-    def _values(self, column: Column) -> pl.Series:
+    def _values(self, column: Parsed) -> pl.Series:
         name = column.text.name
         if column.kind not in ("number", "date"):
             return column.values()
@@ -247,7 +247,7 @@ class _Typist:
             self.notes.append(f'The numbers of "{name}" were read {how}.')
         return simplified(values, self.options.marks) if values.dtype.is_numeric() else values  # type: ignore[return-value]
 
-    def _mark_missing_text(self, columns: Iterable[Column]) -> None:
+    def _mark_missing_text(self, columns: Iterable[Parsed]) -> None:
         """Among text, `NA` is missing where the file marks missing numbers that way, and otherwise a value."""
         if self.options.missing is not None:
             return
@@ -270,7 +270,7 @@ class _Typist:
             self.notes.append(Doubt(f'In the text of {quoted(names)}, "{mark}" counts {verdict}.'))
 
 
-def _has_word_label(column: Column) -> bool:
+def _has_word_label(column: Parsed) -> bool:
     """Whether a target of a few numbers also has a class such as `None`."""
     words = any(mark.lower() in parsing.WORD_MARKS for mark in column.marks)
     return words and column.text.n_unique() <= parsing.VALUES_BEYOND_DOUBT

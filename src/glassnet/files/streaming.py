@@ -12,11 +12,11 @@ import polars as pl
 
 from glassnet.errors import DataWarning, InputError
 from glassnet.files.atomic import PathLike
-from glassnet.files.cellfile import Options
+from glassnet.files.cellfile import ReadingOptions
 from glassnet.files.cells import parsing
 from glassnet.files.cells.dates import DATETIME
 from glassnet.files.cells.numbers import Numbers
-from glassnet.files.cells.parsing import Column, Conventions, Doubt
+from glassnet.files.cells.parsing import Conventions, Doubt, Parsed
 from glassnet.files.cells.stored import simplified, spelled
 from glassnet.files.layout import Hints
 from glassnet.files.names import find_column, match_column, missing_column
@@ -55,7 +55,7 @@ class NewRows:
 
     def __init__(self, path: PathLike, wanted: Wanted, conventions: Conventions | None = None, **options: Any) -> None:
         self.wanted, self.learned = wanted, conventions or Conventions()
-        self.options = Options(**options)
+        self.options = ReadingOptions(**options)
         self.file = open_cells(path, self.options, Hints(wanted.kinds, self.learned.encoding, self.learned.header))
         self.found = self._find_columns()
         """For each wanted column, its name in the file."""
@@ -149,7 +149,7 @@ class NewRows:
 
         column = self._parsed(name, spelled(simple))
         if kind == "number" and isinstance(column.parsed, Numbers) and parsing.are_booleans(column.text):
-            return Column(column.text, "boolean").values().cast(pl.Float64)
+            return Parsed(column.text, "boolean").values().cast(pl.Float64)
         values = column.values(self._choice(name, column))
         self._check(name, column, values)
         if kind == "date":
@@ -157,10 +157,10 @@ class NewRows:
         values = values.cast(pl.Float64)
         return simplified(values, self._missing) if self._missing else values  # type: ignore[return-value]
 
-    def _parsed(self, name: str, text: pl.Series) -> Column:
+    def _parsed(self, name: str, text: pl.Series) -> Parsed:
         return (parsing.as_dates if self.wanted.kinds[name] == "date" else parsing.as_numbers)(text, self._missing)
 
-    def _choice(self, name: str, column: Column) -> str | None:
+    def _choice(self, name: str, column: Parsed) -> str | None:
         """The decimal mark or date order of a column. Once made, the choice holds for every later chunk."""
         is_date = column.kind == "date"
         if given := self.options.date_order if is_date else self.options.decimal:
@@ -192,7 +192,7 @@ class NewRows:
                     break
         return self._shown
 
-    def _check(self, name: str, column: Column, values: pl.Series) -> None:
+    def _check(self, name: str, column: Parsed, values: pl.Series) -> None:
         """Refuse a column that holds something else altogether. A few odd cells only count as missing."""
         strays = column.strays(values)
         count, examples = self._strays.get(name, (0, []))

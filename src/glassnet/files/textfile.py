@@ -11,7 +11,7 @@ import polars as pl
 
 from glassnet.errors import InputError
 from glassnet.files import size_limits
-from glassnet.files.cellfile import Bytes, CellFile, Options
+from glassnet.files.cellfile import Bytes, CellFile, ReadingOptions
 from glassnet.files.charset import Decoder
 from glassnet.files.layout import SAMPLE_ROWS, Hints, find_layout
 from glassnet.files.names import quoted
@@ -31,7 +31,7 @@ csv.field_size_limit(max(csv.field_size_limit(), 2 * size_limits.MAX_ROW_BYTES))
 class TextFile(CellFile):
     delimiter: str
 
-    def __init__(self, source: Bytes, options: Options, hints: Hints) -> None:
+    def __init__(self, source: Bytes, options: ReadingOptions, hints: Hints) -> None:
         super().__init__(source, options, hints)
         self._decoder = Decoder(source, options.encoding, hints.encoding)
         start = self._start()

@@ -13,7 +13,7 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 
 from glassnet.errors import InputError
 from glassnet.files import size_limits
-from glassnet.files.cellfile import Bytes, CellFile, Options
+from glassnet.files.cellfile import Bytes, CellFile, ReadingOptions
 from glassnet.files.cells.dates import DATETIME
 from glassnet.files.cells.parsing import Doubt
 from glassnet.files.layout import SAMPLE_ROWS, Hints, find_layout, footer_length
@@ -23,7 +23,7 @@ _LONG_TEXT_BYTES = 200
 
 
 class Workbook(CellFile):
-    def __init__(self, source: Bytes, options: Options, hints: Hints) -> None:
+    def __init__(self, source: Bytes, options: ReadingOptions, hints: Hints) -> None:
         super().__init__(source, options, hints)
         try:
             self._check_size()

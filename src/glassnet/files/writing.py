@@ -24,13 +24,13 @@ _UNWRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".html", ".zi
 
 
 @dataclass(frozen=True)
-class Rows:
+class Outgoing:
     cells: pl.DataFrame
     values: list[pl.Series] = field(default_factory=list)
     """What some text columns of `cells` mean, under the same names, for the formats that have numbers and dates."""
 
 
-def write_table(chunks: Iterable[Rows], path: PathLike) -> None:
+def write_table(chunks: Iterable[Outgoing], path: PathLike) -> None:
     """Write the file whole or not at all. Its name chooses the format: .xlsx, .parquet, .tsv or else CSV, and .gz."""
     name = Path(path).name.lower()
     if name.removesuffix(".gz").endswith(_UNWRITTEN) or name.endswith((".xlsx.gz", ".parquet.gz")):
@@ -51,7 +51,7 @@ def write_table(chunks: Iterable[Rows], path: PathLike) -> None:
                 file.write(block.encode())
 
 
-def csv_blocks(chunks: Iterable[Rows], delimiter: str = ",") -> Iterable[str]:
+def csv_blocks(chunks: Iterable[Outgoing], delimiter: str = ",") -> Iterable[str]:
     """The table as pieces of CSV text, the header in the first."""
     for number, chunk in enumerate(chunks):
         cells = pl.DataFrame([column if column.dtype.is_numeric() else spelled(column) for column in chunk.cells])
@@ -76,7 +76,7 @@ def _guarded(cells: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([guard(column) for column in cells])
 
 
-def _write_parquet(chunks: Iterable[Rows], file: BinaryIO) -> None:
+def _write_parquet(chunks: Iterable[Outgoing], file: BinaryIO) -> None:
     """Polars cannot add to a Parquet file, so the chunks wait on disk and are then joined as a stream."""
     with tempfile.TemporaryDirectory(prefix="glassnet-") as folder:
         parts = []
@@ -89,7 +89,7 @@ def _write_parquet(chunks: Iterable[Rows], file: BinaryIO) -> None:
             raise OSError(str(error).partition("\n")[0]) from error
 
 
-def _write_xlsx(chunks: Iterable[Rows], file: BinaryIO) -> None:
+def _write_xlsx(chunks: Iterable[Outgoing], file: BinaryIO) -> None:
     import xlsxwriter
 
     with tempfile.TemporaryDirectory(prefix="glassnet-", ignore_cleanup_errors=True) as folder:

@@ -8,7 +8,7 @@ import numpy as np
 from glassnet.errors import InputError
 from glassnet.insight.sampling import sample_rows
 from glassnet.insight.subject import Subject
-from glassnet.insight.units import Stage, stages
+from glassnet.insight.units import DenseBlock, stages
 from glassnet.nn.embedding import NumberEmbedding
 from glassnet.nn.history import History
 from glassnet.nn.layers import Dense
@@ -31,7 +31,7 @@ class Wiring:
 
 
 @dataclass(frozen=True)
-class View:
+class Projection:
     """Rows as one layer sees them, flattened to two directions. `score` is how far apart the answers lie there."""
 
     name: str
@@ -84,7 +84,7 @@ def flow(subject: Subject) -> tuple[Wiring, Wiring, float]:
     )
 
 
-def _stages(network: Network) -> list[Stage]:
+def _stages(network: Network) -> list[DenseBlock]:
     if not (found := stages(network)):
         raise InputError("This network has no Dense layer, so it has no units to draw.")
     return found
@@ -105,7 +105,7 @@ def _wiring(subject: Subject, edges: list[np.ndarray], units: list[np.ndarray]) 
     return Wiring(titles, names * (len(names) == len(edges[0])), last * (len(last) == outputs), edges, units)
 
 
-def separation(subject: Subject, most: int = 500) -> tuple[np.ndarray, list[View]]:
+def separation(subject: Subject, most: int = 500) -> tuple[np.ndarray, list[Projection]]:
     """Some rows, and how the inputs and then each hidden layer place them. The output follows if there is room."""
     network = subject.networks[0]
     rows, trace = trace_of(subject, most)
@@ -122,7 +122,7 @@ def separation(subject: Subject, most: int = 500) -> tuple[np.ndarray, list[View
     ]
 
 
-def _view(name: str, values: np.ndarray, truth: np.ndarray, classify: bool) -> View:
+def _view(name: str, values: np.ndarray, truth: np.ndarray, classify: bool) -> Projection:
     """The score is how well a row's five nearest rows, in all of the layer's directions, predict it."""
     centred = values - values.mean(axis=0)
     products = centred @ centred.T
@@ -132,8 +132,8 @@ def _view(name: str, values: np.ndarray, truth: np.ndarray, classify: bool) -> V
     np.fill_diagonal(distances, np.inf)
     near = truth[np.argsort(distances, axis=1)[:, : min(5, len(truth) - 1)]]
     if classify:
-        return View(name, points, float(np.mean(near == truth[:, None])))
-    return View(name, points, float(1 - np.mean((near.mean(axis=1) - truth) ** 2) / (truth.var() or 1)))
+        return Projection(name, points, float(np.mean(near == truth[:, None])))
+    return Projection(name, points, float(1 - np.mean((near.mean(axis=1) - truth) ** 2) / (truth.var() or 1)))
 
 
 def slope(subject: Subject, parameter: str | None, entry: Any, span: float | None) -> Slope:

@@ -26,7 +26,7 @@ MANY_ROWS = 100_000
 
 
 @dataclass(frozen=True)
-class Trial:
+class HeldOutFit:
     """A model that was fitted without some rows of the problem, and its outputs for those rows."""
 
     model: Model
@@ -40,7 +40,7 @@ class Trained:
 
     model: Model
     problem: Problem
-    trials: list[Trial]
+    trials: list[HeldOutFit]
 
     @property
     def held_out(self) -> np.ndarray:
@@ -74,10 +74,10 @@ def run_trial(
     seed: int = 0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
-) -> Trial:
+) -> HeldOutFit:
     """Fit on one side of a split, and predict the other."""
     model = fit_model(problem.subset(split.train), settings, seed=seed, n_jobs=n_jobs, progress=progress)
-    return Trial(model, split, model.outputs(problem.table.take(split.held_out), Counter()))
+    return HeldOutFit(model, split, model.outputs(problem.table.take(split.held_out), Counter()))
 
 
 def train_and_score(

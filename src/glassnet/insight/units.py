@@ -11,7 +11,7 @@ from glassnet.nn.trace import Trace
 
 
 @dataclass(frozen=True)
-class Stage:
+class DenseBlock:
     """What a textbook calls a layer: a Dense layer, with those that follow it up to the next one."""
 
     name: str
@@ -22,7 +22,7 @@ class Stage:
     activation: str
 
 
-def stages(network: Network) -> list[Stage]:
+def stages(network: Network) -> list[DenseBlock]:
     """The hidden layers and then the output layer. A network without Dense layers has none."""
     layers = network.layers
     starts = [place for place, layer in enumerate(layers) if isinstance(layer, Dense)]
@@ -32,7 +32,7 @@ def stages(network: Network) -> list[Stage]:
         bends = [place for place in acting if isinstance(layers[place], Activation)]
         end = (bends or acting)[-1]
         name = "output" if number == len(starts) else f"hidden {number}"
-        found.append(Stage(name, start, end, type(layers[end]).__name__ if end != start else ""))
+        found.append(DenseBlock(name, start, end, type(layers[end]).__name__ if end != start else ""))
     return found
 
 

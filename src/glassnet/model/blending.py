@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from glassnet.model.fitted import soften
-from glassnet.model.members import Member, Rows
+from glassnet.model.members import EncodedRows, Member
 from glassnet.model.recipe import Recipe
 
 _MOST_CALIBRATION_ROWS = 20_000
 _EVEN_ROWS = 2  # The mix is drawn towards an even one, with the strength of this many rows' squared error.
 
 
-def blend(recipe: Recipe, members: list[Member], watched: Sequence[Rows | None]) -> tuple[list[Member], float]:
+def blend(recipe: Recipe, members: list[Member], watched: Sequence[EncodedRows | None]) -> tuple[list[Member], float]:
     """The members to keep, the better style first, and the temperature for their scores."""
     teams = [[member for member in members if member.style == style] for style in recipe.styles]
     held = {turn: rows for turn, rows in enumerate(watched[: len(teams[-1])]) if rows is not None}

@@ -12,6 +12,7 @@ import glassnet
 from glassnet.errors import InputError
 from glassnet.files.atomic import PathLike, atomic_write
 from glassnet.model.schema import pack, unpack
+from glassnet.nn.layers import Arrays
 from glassnet.nn.network import Network
 
 if TYPE_CHECKING:
@@ -23,8 +24,6 @@ MOST_DESCRIPTION_BYTES = 90_000_000  # safetensors reads no header over 100 MB
 
 _KEY = "glassnet"
 _ARRAY_TYPES = {"F32", "F64", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "BOOL"}
-
-Arrays = dict[str, np.ndarray]
 
 
 def save_model(model: "Model", path: PathLike) -> None:

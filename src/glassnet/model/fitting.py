@@ -9,7 +9,7 @@ from glassnet.data.encoding import learn_encoding
 from glassnet.data.table import as_table
 from glassnet.model.blending import blend
 from glassnet.model.fitted import Model
-from glassnet.model.members import Rows, count_turns, member_splits, new_members, train_members
+from glassnet.model.members import EncodedRows, count_turns, member_splits, new_members, train_members
 from glassnet.model.parallel import Progress
 from glassnet.model.problem import Problem, labelled_rows
 from glassnet.model.recipe import FEWEST_TO_VALIDATE, Recipe
@@ -83,7 +83,7 @@ def train_further(model: Model, problem: Problem) -> None:
     model.score = model.out_of_fold = None  # they described the networks as they were
 
 
-def prepare(problem: Problem, settings: Settings, seed: int) -> tuple[Model, Rows]:
+def prepare(problem: Problem, settings: Settings, seed: int) -> tuple[Model, EncodedRows]:
     """A model without networks yet, and its training rows."""
     target = problem.target.fitted_to(problem.truth, problem.weights)
     if "category" in problem.roles.kinds.values():
@@ -93,7 +93,7 @@ def prepare(problem: Problem, settings: Settings, seed: int) -> tuple[Model, Row
     encoding, matrix = learn_encoding(problem.table, problem.roles, statistics, folds)
     model = Model(encoding, target, [], [], settings, len(problem), asked=settings, seed=seed)
     model.settings = recipe_of(model).settings
-    return model, Rows(matrix, target.for_network(problem.truth), row_weights(problem))
+    return model, EncodedRows(matrix, target.for_network(problem.truth), row_weights(problem))
 
 
 def recipe_of(model: Model) -> Recipe:
@@ -107,8 +107,10 @@ def recipe_of(model: Model) -> Recipe:
     )
 
 
-def encode_rows(model: Model, problem: Problem) -> Rows:
-    return Rows(model.encoding.encode(problem.table), model.target.for_network(problem.truth), row_weights(problem))
+def encode_rows(model: Model, problem: Problem) -> EncodedRows:
+    return EncodedRows(
+        model.encoding.encode(problem.table), model.target.for_network(problem.truth), row_weights(problem)
+    )
 
 
 def row_weights(problem: Problem) -> np.ndarray | None:

@@ -17,15 +17,15 @@ _VALIDATION_ROWS = 1200  # Enough to choose an epoch, so a larger table holds ou
 _MOST_FOLDS = 50
 
 
-class Rows(NamedTuple):
+class EncodedRows(NamedTuple):
     """Encoded rows, as a network takes them."""
 
     x: np.ndarray
     y: np.ndarray
     weights: np.ndarray | None
 
-    def take(self, rows: np.ndarray) -> "Rows":
-        return Rows(self.x[rows], self.y[rows], None if self.weights is None else self.weights[rows])
+    def take(self, rows: np.ndarray) -> "EncodedRows":
+        return EncodedRows(self.x[rows], self.y[rows], None if self.weights is None else self.weights[rows])
 
 
 class Member(NamedTuple):
@@ -52,9 +52,9 @@ def new_members(recipe: Recipe, seed: int) -> list[tuple[Style, int, int]]:
 def train_members(
     recipe: Recipe,
     seed: int,
-    data: Rows,
+    data: EncodedRows,
     splits: Sequence[Split | None],
-    watched: Sequence[Rows | None],
+    watched: Sequence[EncodedRows | None],
     n_jobs: int | None,
     progress: Progress | None,
     record: bool = False,
@@ -103,9 +103,9 @@ def _train_member(
     style: Style,
     turn: int,
     seed: int,
-    data: Rows,
+    data: EncodedRows,
     split: Split | None,
-    watched: Rows | None,
+    watched: EncodedRows | None,
     record: bool,
     *,
     threads: int,

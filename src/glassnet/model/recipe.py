@@ -6,13 +6,13 @@ and held-out rows decide how many of each to keep.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from glassnet.compute.memory import Array
+from glassnet.model.parallel import Progress
 from glassnet.model.settings import Settings
 from glassnet.nn.activations import Activation
 from glassnet.nn.component import by_name
@@ -24,8 +24,6 @@ from glassnet.nn.network import Network
 from glassnet.nn.optimizers import Adam, Optimizer, RMSProp
 from glassnet.nn.schedules import CosineDecay
 from glassnet.nn.training import Training
-
-Progress = Callable[[float], None]
 
 EPOCHS = 32
 FEWEST_TO_VALIDATE = 50  # With fewer rows, a fifth of them says too little, and training needs them all.

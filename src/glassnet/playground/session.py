@@ -21,7 +21,7 @@ from glassnet.playground.steps.stepper import Stepper
 from glassnet.playground.tables import TableFile, sources
 from glassnet.playground.tables.dataset import Dataset
 from glassnet.playground.tables.plane import Plane
-from glassnet.playground.tables.sources import Source
+from glassnet.playground.tables.sources import Selection
 
 Message = dict[str, Any]
 
@@ -37,7 +37,7 @@ class Given:
 class Session:
     run: Run
     plane: Plane
-    _source: Source
+    _source: Selection
 
     def __init__(self, send: Callable[[Message], None], given: Given | None = None) -> None:
         self._send = send
@@ -47,7 +47,7 @@ class Session:
         self.playing = False
         self.stepper: Stepper | None = None
         self.weight: Weight | None = None
-        source = Source("given") if given else Source()
+        source = Selection("given") if given else Selection()
         data = given.data if given else source.load(self._files)
         self._use(source, data, Choices().suited_to(data))
 
@@ -197,7 +197,7 @@ class Session:
         self.run.training.advance(batches)
         self.stepper = self.stepper and Stepper(self.run)
 
-    def _use(self, source: Source, data: Dataset, choices: Choices) -> None:
+    def _use(self, source: Selection, data: Dataset, choices: Choices) -> None:
         self.plane, self.run = Plane.telling(data, source.on_fixed_map), Run(data, choices)
         self._source, self.weight = source, None
         self._edition += 1

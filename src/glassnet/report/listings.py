@@ -15,11 +15,11 @@ from glassnet.insight.units import dead_counts, gradient_lengths, stages
 from glassnet.model.fitted import Model
 from glassnet.plot.style import short
 
-Rows = list[list[str]]
+Listing = list[list[str]]
 WORST_ROWS = 10
 
 
-def columns(model: Model) -> Rows:
+def columns(model: Model) -> Listing:
     """Those that were left out come first, as they are the likeliest surprise."""
     rows = [["column", "read as", "in training"]]
     rows += [[name, "ignored", reason] for name, reason in model.encoding.ignored.items()]
@@ -38,7 +38,7 @@ def _contents(column: Column) -> str:
     return " to ".join(spell_value("number", column.quantiles[end]) for end in (0, -1))
 
 
-def worst_rows(scored: Scored, shown: list[str]) -> Rows:
+def worst_rows(scored: Scored, shown: list[str]) -> Listing:
     """The largest mistakes, with their cells in the `shown` columns."""
     model, truth, outputs = scored.model, scored.truth[scored.rows], scored.outputs
     if model.task == "classify":
@@ -78,7 +78,7 @@ def _cell(cell: Any) -> str:
     return spell_value("number", float(cell)) if isinstance(cell, float | np.floating) else short(str(cell), 40)
 
 
-def layers(subject: Subject) -> Rows:
+def layers(subject: Subject) -> Listing:
     network, trace = subject.networks[0], trace_of(subject, 512)[1]
     dead, gradients, sizes = dead_counts(network, trace), gradient_lengths(network, trace), trace.statistics()
     rows = [["layer", "units", "dead", "output size", "gradient"]]

@@ -32,7 +32,7 @@ TRIALS = 30
 MOST_TRIALS = 5_000
 FEWEST_ROWS = 20
 
-Report = Callable[[float | None, str], None]
+Announce = Callable[[float | None, str], None]
 """Told the fraction done, if it is known, and what is going on."""
 
 
@@ -117,7 +117,7 @@ def tune(
     *,
     seed: int = 0,
     n_jobs: int | None = None,
-    report: Report = lambda fraction, doing: None,
+    report: Announce = lambda fraction, doing: None,
     **options: Any,
 ) -> Tuned:
     """Search the settings that `asked` leaves open, and fit the winner. The options are those of `search`."""
@@ -152,7 +152,7 @@ def search(
     scheduler: Any = None,
     seed: int = 0,
     n_jobs: int | None = None,
-    report: Report = lambda fraction, doing: None,
+    report: Announce = lambda fraction, doing: None,
 ) -> Choice:
     """Run trials on the training side of `split`, until there are `trials` in all or `seconds` have passed."""
     started = time.monotonic()

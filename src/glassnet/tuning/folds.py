@@ -12,7 +12,7 @@ from glassnet.errors import DivergedError
 from glassnet.model import fitting
 from glassnet.model.blending import blend
 from glassnet.model.fitted import Model
-from glassnet.model.members import Rows, train_members
+from glassnet.model.members import EncodedRows, train_members
 from glassnet.model.parallel import Progress
 from glassnet.model.problem import Problem
 from glassnet.model.settings import Settings
@@ -33,8 +33,8 @@ class Job(NamedTuple):
 class _Encoded:
     model: Model
     """The column handling, learned from the fold's training rows."""
-    train: Rows
-    held_out: Rows
+    train: EncodedRows
+    held_out: EncodedRows
 
 
 class Folds:

@@ -34,7 +34,7 @@ VALUES_BEYOND_DOUBT = 10
 _STOCK_PHRASES = 3
 _SAMPLE = 200
 
-Kind = Literal["number", "date", "boolean", "text"]
+CellType = Literal["number", "date", "boolean", "text"]
 
 
 class Doubt(str):
@@ -67,12 +67,12 @@ class Conventions:
 
 
 @dataclass
-class Column:
+class Parsed:
     """A text column, parsed but for the choices that the rest of its file may settle."""
 
     text: pl.Series
     """Trimmed. For numbers and dates, the missing marks are null."""
-    kind: Kind
+    kind: CellType
     parsed: pl.Series | Numbers | Dates | None = None
     marks: Counter[str] = field(default_factory=Counter)
     decimal: str | None = None
@@ -127,34 +127,34 @@ def without_marks(text: pl.Series, marks: Iterable[str]) -> tuple[pl.Series, Cou
     return text.set(marked, None), Counter(dict(sorted(text.filter(marked).value_counts(name=f"{text.name}#").rows())))
 
 
-def as_numbers(text: pl.Series, missing: Sequence[str] = ()) -> Column:
+def as_numbers(text: pl.Series, missing: Sequence[str] = ()) -> Parsed:
     """Parse a column that is taken to hold numbers."""
     if not missing and (column := _one_way(text, Counter())):
         return column
     text, marks = without_marks(trim(text, missing), MARKS)
-    return _one_way(text, marks) or Column(text, "number", parse_numbers(text), marks)
+    return _one_way(text, marks) or Parsed(text, "number", parse_numbers(text), marks)
 
 
-def _one_way(text: pl.Series, marks: Counter[str]) -> Column | None:
+def _one_way(text: pl.Series, marks: Counter[str]) -> Parsed | None:
     """The quick way, for numbers of digits and one decimal mark that leave no doubt."""
     decimal, pointed, plain = ".", text, plain_numbers(text)
     if plain is not None and plain.dtype.is_integer():
-        return Column(text, "number", plain, marks)
+        return Parsed(text, "number", plain, marks)
     if plain is None and not text.str.contains(".", literal=True).any():
         decimal, pointed = ",", text.str.replace(",", ".", literal=True)
         plain = plain_numbers(pointed)
-    return Column(text, "number", plain, marks, decimal) if plain is not None and shows_decimal_point(pointed) else None
+    return Parsed(text, "number", plain, marks, decimal) if plain is not None and shows_decimal_point(pointed) else None
 
 
-def as_dates(text: pl.Series, missing: Sequence[str] = ()) -> Column:
+def as_dates(text: pl.Series, missing: Sequence[str] = ()) -> Parsed:
     """Parse a column that is taken to hold dates."""
     text, marks = without_marks(trim(text, missing), MARKS)
     if (numbers := plain_numbers(text)) is not None:
-        return Column(text, "date", numbers_as_dates(numbers), marks)
-    return Column(text, "date", parse_dates(text), marks)
+        return Parsed(text, "date", numbers_as_dates(numbers), marks)
+    return Parsed(text, "date", parse_dates(text), marks)
 
 
-def examine(text: pl.Series, missing: Sequence[str] = ()) -> Column:
+def examine(text: pl.Series, missing: Sequence[str] = ()) -> Parsed:
     """Work out which kind of column this is."""
     if text.null_count() < len(text) and plain_numbers(text.head(_SAMPLE)) is not None:
         column = as_numbers(text, missing)
@@ -167,7 +167,7 @@ def examine(text: pl.Series, missing: Sequence[str] = ()) -> Column:
     if sample and all(cell.lower() in ("true", "false") for cell in sample):
         bare, marks = without_marks(text, MARKS - WORD_MARKS)
         if are_booleans(bare):
-            return Column(bare, "boolean", marks=marks)
+            return Parsed(bare, "boolean", marks=marks)
     # Parsing is the slow part, so most of a sample must pass a glance, and then a trial.
     for may_be, parse in ((may_be_number, as_numbers), (may_be_date, as_dates)):
         if not text.count() or 2 * sum(map(may_be, sample)) < len(sample):
@@ -177,7 +177,7 @@ def examine(text: pl.Series, missing: Sequence[str] = ()) -> Column:
         column = parse(text)
         if _holds(column) and not (column.kind == "date" and isinstance(column.parsed, pl.Series)):
             return column
-    return Column(text, "text")
+    return Parsed(text, "text")
 
 
 def are_plainly_text(cells: Sequence[object]) -> bool:
@@ -190,7 +190,7 @@ def are_booleans(text: pl.Series) -> bool:
     return bool(text.str.to_lowercase().is_in(["true", "false"]).all())
 
 
-def _holds(column: Column) -> bool:
+def _holds(column: Parsed) -> bool:
     """Whether a column really is of the kind that it was parsed as."""
     values = column.values()
     strays = column.text.count() - values.count()
@@ -206,7 +206,7 @@ def _holds(column: Column) -> bool:
     return not (any(mark.lower() in WORD_MARKS for mark in column.marks) and values.drop_nulls().n_unique() < 2)
 
 
-def _excuses_strays(column: Column, values: pl.Series, strays: int) -> bool:
+def _excuses_strays(column: Parsed, values: pl.Series, strays: int) -> bool:
     """Whether the other cells are few, or are a stock phrase or two, such as `pending`, among many measurements."""
     if strays <= max(1, _STRAY_SHARE * len(values)):
         return values.n_unique() > VALUES_BEYOND_DOUBT
@@ -215,7 +215,7 @@ def _excuses_strays(column: Column, values: pl.Series, strays: int) -> bool:
     return many and strays < values.count() and column.strays(values).n_unique() <= _STOCK_PHRASES
 
 
-def guess(column: Column, *, semicolons: bool = False) -> tuple[str, Doubt | None]:
+def guess(column: Parsed, *, semicolons: bool = False) -> tuple[str, Doubt | None]:
     """The likelier reading of a column that nothing settles. Semicolons between cells hint at European habits."""
     name, cell = column.text.name, column.two_ways or ""
     if isinstance(column.parsed, Dates):
@@ -244,7 +244,7 @@ def stray_note(name: str, kind: str, count: int, examples: Sequence[str]) -> Dou
     return Doubt(f'Column "{name}" has {cells}, counted as missing: {quoted(list(dict.fromkeys(examples)), 3)}.')
 
 
-def require_kind(column: Column, values: pl.Series, where: str = "") -> None:
+def require_kind(column: Parsed, values: pl.Series, where: str = "") -> None:
     """Refuse a column in which most cells are not of the kind that is needed, or whose units differ."""
     name = f'Column "{column.text.name}"' + (f" of {where}" if where else "")
     if len(strays := column.strays(values)) > values.count():
@@ -275,7 +275,7 @@ def read_dates(text: pl.Series, conventions: Conventions | None = None) -> pl.Se
     return _alone(as_dates(text.cast(pl.String), conventions.missing), conventions).cast(DATETIME)
 
 
-def _alone(column: Column, conventions: Conventions) -> pl.Series:
+def _alone(column: Parsed, conventions: Conventions) -> pl.Series:
     """Finish a column that has no file around it."""
     choice = column.shown or (conventions.date_order if column.kind == "date" else conventions.decimal)
     doubts = []

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-Kind = Literal[
+FindingKind = Literal[
     "leak", "drift", "no-signal", "overfitting", "undertrained", "dead-units", "vanishing-gradients", "ignored-class"
 ]
 
@@ -13,7 +13,7 @@ Kind = Literal[
 class Finding:
     """What is wrong, how that is known, and what to try next. The sentences hold users' names as plain text."""
 
-    kind: Kind
+    kind: FindingKind
     summary: str
     evidence: str
     advice: str

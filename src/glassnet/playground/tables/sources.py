@@ -31,7 +31,7 @@ _FIRST_DRAWING = [[x, x * side + 0.1 * side, int(side > 0)] for side in (-1, 1) 
 
 
 @dataclass(frozen=True)
-class Source:
+class Selection:
     """Which data. `rows` and `noise` are for the shapes, `points` for a drawing, and the rest for a file."""
 
     key: str = "spiral"
