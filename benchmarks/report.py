@@ -18,7 +18,7 @@ import polars as pl
 import glassnet as gn
 from benchmarks.timing import best_seconds
 from glassnet.files.reading import read_source
-from glassnet.insight.findings.diagnosis import scored_findings
+from glassnet.insight.findings.of_models import scored_findings
 from glassnet.insight.holdout import train_and_score
 from glassnet.insight.scored import Scored
 from glassnet.model.fitting import fit_model

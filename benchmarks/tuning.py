@@ -44,7 +44,9 @@ def measure(problem: Problem, trials: int, n_jobs: int | None = None, scheduler:
     folds = Folds(problem, Settings(), seed=0)
     with (
         tempfile.TemporaryDirectory() as folder,
-        open_study(Path(folder) / "study.db", space, 0, {}) as study,
+        open_study(
+            Path(folder) / "study.db", space, 0, {key: [""] for key in ("data", "seed", "settings", "recipe")}
+        ) as study,
         open_workers(folds, n_jobs, scheduler) as workers,
     ):
         for future in [workers.submit(job) for job in folds.jobs(space.origin)]:  # loads the compiled code

@@ -1,10 +1,15 @@
 """Fixtures that several rooms' tests share."""
 
+import json
 import os
 import shutil
 import signal
+from typing import NamedTuple
 
+import polars as pl
 import pytest
+
+from glassnet.cli import main
 
 QUIET = [
     "--disable-gpu",
@@ -43,3 +48,33 @@ def browser():
             )
         yield chromium
         chromium.close()
+
+
+class Ended(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    @property
+    def table(self):
+        assert self.status == 0, self.err
+        return pl.read_csv(self.out.encode(), infer_schema=False)
+
+
+@pytest.fixture
+def glassnet(tmp_path, monkeypatch, capsys):
+    """Runs a command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        return Ended(ended.value.code, *capsys.readouterr())
+
+    return run

@@ -8,8 +8,8 @@ from .estimators.tables import Classifier as Classifier
 from .estimators.tables import Regressor as Regressor
 from .files.reading import read_table as read_table
 from .insight.explanation import explain as explain
-from .insight.findings.diagnosis import network_findings as network_findings
 from .insight.findings.finding import Finding as Finding
+from .insight.findings.of_networks import network_findings as network_findings
 from .nn.activations import GELU as GELU
 from .nn.activations import Activation as Activation
 from .nn.activations import LeakyReLU as LeakyReLU

@@ -1,4 +1,4 @@
-"""Small tables for printing and for notebooks. The first row holds the headings."""
+"""Numbers, lists and small tables as people read them. A table's first row holds its headings."""
 
 from collections.abc import Sequence
 from html import escape
@@ -17,3 +17,22 @@ def html_table(title: str, rows: Sequence[Sequence[str]], notes: Sequence[str] =
     body = "".join(line("td", row) for row in rows[1:])
     table = f"<table><thead>{line('th', rows[0])}</thead><tbody>{body}</tbody></table>"
     return f"<p><b>{escape(title)}</b></p>{table}" + "".join(f"<p>{escape(note)}</p>" for note in notes)
+
+
+def listed(items: Sequence[str], most: int = 4) -> str:
+    """Phrases joined as in a sentence, with a count of those that are left off."""
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else items
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def figure(value: float) -> str:
+    """A number as people write it: about four digits, and no exponent unless it is huge or tiny."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:z.4g}"
+
+
+def spell_number(value: float) -> str:
+    """A cell's number: in full if it is short, as typed ones are."""
+    if value != value:
+        return "(empty)"
+    typed = abs(value) < 1e10 and round(value, 4) == value
+    return format(value, ",.10g" if abs(value) >= 1e4 else ".10g") if typed else figure(value)

@@ -10,16 +10,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from glassnet.data.encoding import learn_encoding
-from glassnet.data.roles import choose_roles
+from glassnet.data.kinds.column import Hindsight
+from glassnet.data.roles import choose_roles, type_columns
 from glassnet.data.table import as_table
 from glassnet.errors import InputError
 
 
-def learn(x, target=None, **options):
-    table = as_table(x)
+def learn(x, target=None, ignore=(), categories=(), keep=()):
+    table, roles = type_columns(as_table(x), ignore, categories)
     target = np.zeros(len(table)) if target is None else (target - target.mean()) / target.std()
-    roles = choose_roles(table, classify=False, **options)
-    return learn_encoding(table, roles, target[:, None], np.arange(len(table)) % 5)
+    choose_roles(table, roles, classify=False, keep=[*keep, *categories])
+    return learn_encoding(table, roles, Hindsight(target[:, None], np.arange(len(table)) % 5))
 
 
 def test_a_small_table_by_hand():

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from glassnet.data.roles import choose_roles
+from glassnet.data.roles import choose_roles, type_columns
 from glassnet.data.table import as_table
 from glassnet.errors import InputError
 
@@ -12,8 +12,14 @@ NOISE = RANDOM.normal(size=ROWS)
 FORTY = np.arange(ROWS) // 5
 
 
+def roles_in(x, **options):
+    table, roles = type_columns(as_table(x))
+    choose_roles(table, roles, classify=True, **options)
+    return roles
+
+
 def roles_of(columns, **options):
-    return choose_roles(as_table(pd.DataFrame(columns | {"noise": NOISE})), classify=True, **options)
+    return roles_in(pd.DataFrame(columns | {"noise": NOISE}), **options)
 
 
 @pytest.mark.parametrize(
@@ -83,16 +89,16 @@ def test_constant_and_empty_columns_are_left_out_but_gaps_are_information():
 
 
 def test_an_array_has_no_identifiers():
-    assert choose_roles(as_table(np.c_[np.arange(ROWS), NOISE]), classify=True).reasons == {}
+    assert roles_in(np.c_[np.arange(ROWS), NOISE]).reasons == {}
 
 
 def test_tables_that_cannot_be_used_are_refused():
     with pytest.raises(InputError, match="same value"):
-        choose_roles(as_table({"a": [1, 1]}), classify=True)
+        roles_in({"a": [1, 1]})
     with pytest.raises(InputError, match="limit is 20,000"):
-        choose_roles(as_table(np.zeros((2, 20_001))), classify=True)
+        roles_in(np.zeros((2, 20_001)))
     with pytest.raises(InputError, match='Several columns are named "a"'):
-        choose_roles(as_table(pd.DataFrame([[1, 2], [3, 4]], columns=["a", "a"])), classify=True)
+        roles_in(pd.DataFrame([[1, 2], [3, 4]], columns=["a", "a"]))
 
 
 OWN_ANSWER = RANDOM.integers(2, size=40)[FORTY].astype(float)

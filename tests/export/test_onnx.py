@@ -1,4 +1,5 @@
 """ONNX Runtime is the independent implementation that every export is compared with."""
+# ruff: noqa: RUF001 (full-width letters are what is tested)
 
 import json
 import sys
@@ -11,17 +12,15 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import special
 
 import glassnet as gn
 from glassnet.cli import main
-from glassnet.compute.symbols import erf
 from glassnet.data.features import CategoryColumn
-from glassnet.data.values import MISSING, UNKNOWN
+from glassnet.data.kinds.column import Hindsight
+from glassnet.data.values import MISSING, UNKNOWN, missing_marks
 from glassnet.examples import PENGUINS
-from glassnet.export import tracing
 from glassnet.export.graph import Graph
-from glassnet.export.lookup import category_codes
+from glassnet.export.lookup import find_codes
 from glassnet.nn.component import built_in
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassnet.DataWarning")
@@ -86,7 +85,7 @@ def test_a_classifier_agrees_on_every_kind_of_column(exported, labels):
     x, y = shops(1500, seed=0)
     y = np.array(labels)[pd.qcut(y, len(labels), labels=False)]
     model = gn.Classifier(epochs=3, members=2, random_state=0, keep="town").fit(x, y)
-    assert {entry.part for entry in model.model_.encoding.inputs} >= {"sine", "statistic", "missing", "is"}
+    assert {entry.part for entry in model.model_.encoding.inputs} >= {"cycle", "statistic", "missing", "is"}
     assert model.model_.temperature != 1
     new = new_shops()
     got = exported(model)(raw(new, model))
@@ -115,49 +114,62 @@ def test_a_table_of_one_kind_of_column(exported, columns):
     np.testing.assert_allclose(exported(model)(feed)["probabilities"], model.predict_proba(table), atol=1e-5)
 
 
+MARKS = missing_marks("-999", "not asked")
+
+
+def in_python(column, texts):
+    return column.lookup.codes(np.array(texts, object), MARKS).tolist()
+
+
 def code_finder(cells):
-    column, _ = CategoryColumn.learn("c", np.array(cells, object), np.empty(0), np.empty(0))
+    column, _ = CategoryColumn.learn("c", np.array(cells, object), Hindsight(np.empty(0), np.empty(0)))
     graph = Graph(["c", "codes"])
-    graph.output("codes", category_codes(graph, column, graph.input("c", object, None, "")), "")
+    graph.output("codes", find_codes(graph, graph.input("c", object, None, ""), column.lookup, MARKS), "")
     run = runner(graph.finish("", {}))
     return column, lambda texts: run({"c": np.array(texts, object)})["codes"].tolist()
 
 
 LONG = " ".join("abcdefghijklmnopqrstuvwxyz")
-COLUMN, FIND = code_finder(["New York", "Yes", "yes ", "1", "2.5", "a", "A", "b", "École", "None", "mPa", "MPa", LONG])
+COLUMN, FIND = code_finder(
+    ["New York", "Yes", "yes ", "1", "2.5", "a", "A", "b", "École", "None", "mPa", "MPa", "2134", LONG]
+)
 
 
 @pytest.mark.parametrize(
     ("value", "spellings"),
     [
-        ("New York", ["New York", "  new   YORK ", "nEw yOrK"]),
+        (
+            "New York",
+            ["New York", "  new   YORK ", "nEw yOrK", "New York.", "New\tYork\xa0", "Ｎｅｗ　Ｙｏｒｋ", "Ｎew York"],
+        ),
         ("Yes", ["YES", " yes", "yEs"]),
         ("1", ["1", "1.0", " 1.00", "True", "TRUE"]),
-        ("2.5", ["2.5", "2.50"]),
+        ("2.5", ["2.5", "2.50", "+2.5", "2,5"]),
+        ("2134", ["02134", "2134.0", " 2134", "２１３４"]),
         ("A", ["A", " A "]),
         ("a", ["a"]),
         ("mPa", ["mPa "]),
         ("École", ["ÉCOLE", "école", " écOLE", unicodedata.normalize("NFD", "École")]),
         ("None", ["None", "none"]),
         (LONG, [LONG]),
-        (MISSING, ["", "   "]),
+        (MISSING, ["", "   ", "NA", "n/a", "?", "-999.0", "Not  Asked"]),
         (UNKNOWN, ["B", "mpa", "New", "New York City", "NewYork", "x", "0", LONG[:-2], LONG[:23] + " no"]),
     ],
 )
 def test_spellings_of_one_value_agree(value, spellings):
     code = value if isinstance(value, int) else COLUMN.values.index(value)
-    assert FIND(spellings) == [code] * len(spellings) == [COLUMN.lookup.find(text) for text in spellings]
+    assert FIND(spellings) == [code] * len(spellings) == in_python(COLUMN, spellings)
 
 
-WORDS = st.text("abAB ", max_size=6)
+WORDS = st.text("abAB .01,éÉßａ\t\xa0한e\u0301", max_size=6)
 
 
-@settings(max_examples=40, derandomize=True, deadline=None)
+@settings(max_examples=80, derandomize=True, deadline=None)
 @given(known=st.lists(WORDS, min_size=1, max_size=8), asked=st.lists(WORDS, max_size=20))
-def test_ascii_case_and_spaces_always_agree(known, asked):
+def test_any_spelling_agrees(known, asked):
     column, find = code_finder(known)
     texts = [*asked, *known, *(text.swapcase() for text in known), *(f" {text.title()}" for text in known)]
-    assert find(texts) == [column.lookup.find(text) for text in texts]
+    assert find(texts) == in_python(column, texts)
 
 
 NEEDS = {"Dense": (4,), "Dropout": (0.5,), "NumberEmbedding": (2,)}
@@ -194,25 +206,6 @@ def test_a_leading_standardize_keeps_close_times_apart(exported):
     got = exported(net)({"x": x})["prediction"]
     assert len(np.unique(got)) == 20
     np.testing.assert_allclose(got, net.predict(x), atol=1e-5)
-
-
-TABLES = ("_ARITHMETIC", "_SINGLE_PRECISION", "_TESTS", "_LOGIC", "_COMPOSED")
-
-
-@pytest.mark.parametrize("name", [name for table in TABLES for name in getattr(tracing, table)])
-def test_a_new_formula_may_use_any_common_ufunc(name):
-    x = np.array([[-0.9, -0.25, 0.0, 0.5, 0.75, np.nan]] if name == "isnan" else [[-0.9, -0.25, 0.0, 0.5, 0.75, 0.9]])
-    ufunc = special.erf if name == "erf" else getattr(np, name)
-
-    def formula(x, function):
-        arguments = [x, 0.5][: ufunc.nin] if name not in tracing._LOGIC else [x > 0, x < 0.6][: ufunc.nin]
-        return function(*arguments) * 1.0
-
-    graph = Graph(["x", "y"])
-    rows = graph.input("x", np.float64, 6, "")
-    graph.output("y", tracing.trace(graph, lambda x: formula(x, erf if name == "erf" else ufunc), np.float64, rows), "")
-    with np.errstate(all="ignore"):
-        np.testing.assert_allclose(runner(graph.finish("", {}))({"x": x})["y"], formula(x, ufunc), atol=1e-6)
 
 
 class Square(gn.Layer):

@@ -7,13 +7,34 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from glassnet.errors import DataWarning, InputError
-from glassnet.files.cells.parsing import Conventions, read_dates, read_numbers, type_column
+from glassnet.errors import DataWarning, InputError, warn_of
+from glassnet.files.cells.conventions import Conventions
+from glassnet.files.cells.parsing import examine, parse
+from glassnet.files.cells.settling import Learned, Settler
 from glassnet.files.names import find_column, unique_names
 
 
 def column(*cells):
     return pl.Series("c", cells, pl.String)
+
+
+def settled(parsed, conventions=None):
+    settler = Settler(lambda: [parsed], learned=conventions and Learned(conventions))
+    values = settler.settle(parsed) if parsed.kind in ("number", "date") else parsed.values()
+    warn_of(settler.notes)
+    return values
+
+
+def type_column(text):
+    return settled(examine(text))
+
+
+def read_numbers(text, conventions=None):
+    return settled(parse(text, "number"), conventions)
+
+
+def read_dates(text, conventions=None):
+    return settled(parse(text, "date"), conventions)
 
 
 @pytest.mark.parametrize(
@@ -111,8 +132,9 @@ def test_one_cell_settles_the_order_of_a_column():
 
 
 def test_an_open_order_is_named_unless_conventions_settle_it():
-    with pytest.warns(DataWarning, match='"c" can be read two ways.*day first'):
-        assert read_dates(column("01/02/2024", "01/03/2024"))[1] == datetime(2024, 3, 1)
+    with pytest.raises(InputError, match=r'"c" .* "03/04/2024" may be 03 April 2024 or 04 March 2024'):
+        read_dates(column("03/04/2024", "05/06/2024"))
+    assert read_dates(column("01/02/2024", "01/03/2024"))[1] == datetime(2024, 3, 1)  # monthly figures
     assert read_dates(column("03/04/2024"), Conventions(date_order="dmy"))[0] == datetime(2024, 4, 3)
     assert read_numbers(column("1.037"), Conventions(decimal=","))[0] == 1037
 
@@ -127,7 +149,7 @@ def test_a_stray_word_among_numbers_is_missing_and_named():
 
 
 def test_words_cannot_be_read_as_numbers():
-    with pytest.raises(InputError, match='"c" should hold numbers, but it holds "red" and "blue"'):
+    with pytest.raises(InputError, match='"c" of the table should hold numbers, but it holds "red" and "blue"'):
         read_numbers(column("red", "blue", "3"))
 
 

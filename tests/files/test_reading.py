@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import glassnet as gn
-from glassnet.errors import DataWarning, InputError
+from glassnet.errors import InputError
 from glassnet.examples import PENGUINS
 from glassnet.files import size_limits, textfile
 from glassnet.files.reading import read_source
@@ -109,17 +109,17 @@ def test_every_form_reads_as_the_clean_table(read, monkeypatch, form, block_byte
 )
 def test_encodings_are_found_and_named(read, encoding, male, female):
     source = read(TEXT.replace("female", female).replace("male", male).encode(encoding))
-    assert source.encoding == encoding
+    assert source.conventions.encoding == encoding
     assert set(source.table["sex"]) == {male, female, None}
 
 
 def test_the_encoding_can_first_show_late_in_a_file(read, tiny_blocks):
     source = read(("name,x\n" + "plain,1\n" * 40_000 + "München,2\nKöln,3\n" * 20).encode("cp1252"))
-    assert (source.encoding, source.table["name"][-1]) == ("cp1252", "Köln")
+    assert (source.conventions.encoding, source.table["name"][-1]) == ("cp1252", "Köln")
 
 
 def test_a_wrong_encoding_is_named(read):
-    with pytest.raises(InputError, match=r"not all utf-8 text.*--encoding"):
+    with pytest.raises(InputError, match=r"not all utf-8 text.*`encoding=`"):
         read("a,b\né,1\n".encode("cp1252"), encoding="utf-8")
     with pytest.raises(InputError, match='no encoding "klingon"'):
         read(TEXT, encoding="klingon")
@@ -191,8 +191,8 @@ def test_na_among_text_follows_the_files_numbers(read):
         (r_file, {"missing": [""]}, "NA"),
     ]:
         assert read(text, **options).table["land"][0] == expected
-    assert '"NA" counts as a value' in read(namibia).notes[0]
-    assert '"NA" counts as missing' in read(r_file).notes[1]
+    assert '"NA" counts as a value' in read(namibia).notes[0].text
+    assert '"NA" counts as missing' in read(r_file).notes[1].text
 
 
 def test_a_missing_code_is_matched_as_a_number(read):
@@ -202,17 +202,16 @@ def test_a_missing_code_is_matched_as_a_number(read):
 def test_other_columns_settle_an_ambiguous_one(read):
     source = read('a,b,from,to\n"1,037","2,5",03/04/2024,25/04/2024\n')
     assert source.table.row(0)[:3] == (1.037, 2.5, datetime.datetime(2024, 4, 3))
-    assert not any("two ways" in note for note in source.notes)
     assert read('a,b\n"1,037",2.5\n').table["a"][0] == 1037
 
 
 def test_what_nothing_settles_is_named_and_can_be_overridden(tmp_path):
     path = tmp_path / "t.csv"
     path.write_text('sold,day\n"1,037",03/04/2024\n"2,500",05/06/2024\n')
-    with pytest.warns(DataWarning) as caught:
+    with pytest.raises(InputError, match=r'"sold".*"1,037" may be 1037 or 1.037. Give decimal="." or decimal=","'):
         gn.read_table(path)
-    assert re.search(r'"sold".*"1,037" was read as 1037.*decimal=","', str(caught[0].message))
-    assert re.search(r'"day".*month first.*date_order="dmy"', str(caught[1].message))
+    with pytest.raises(InputError, match=r'"day".*Give date_order="dmy" or date_order="mdy"'):
+        gn.read_table(path, decimal=".")
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert gn.read_table(path, decimal=",", date_order="dmy").row(0) == (1.037, datetime.datetime(2024, 4, 3))
@@ -311,7 +310,7 @@ def test_a_workbook_reads_its_largest_sheet_or_the_one_asked_for(read):
     )
     source = read(content)
     assert source.table.rows() == CLEAN.rows()
-    assert 'the sheet "Data"' in source.notes[0]
+    assert 'the sheet "Data"' in source.notes[0].text
     assert read(content, sheet="notes").table.rows() == read(content, sheet="1").table.rows() == [("see data",)]
     assert read(content, header_row=3).table.columns == HEADER
     with pytest.raises(InputError, match='Its sheets are "Notes" and "Data"'):
@@ -349,4 +348,4 @@ def test_parquet_types_are_simplified(read):
     ).write_parquet(file)
     source = read(file.getvalue())
     assert source.table.rows() == [(1, 0.5, "1", noon.replace(hour=3)), (2, None, "2", None)]
-    assert 'Left out column "tags"' in source.notes[0]
+    assert 'Left out column "tags"' in source.notes[0].text

@@ -1,5 +1,6 @@
 """New rows are read as the model learned them, the same way in every chunk."""
 
+from dataclasses import replace
 from datetime import datetime
 
 import polars as pl
@@ -7,10 +8,11 @@ import pytest
 
 from glassnet.errors import DataWarning, InputError
 from glassnet.files import parquet, textfile
-from glassnet.files.cells.parsing import Conventions
+from glassnet.files.cells.conventions import Conventions
+from glassnet.files.cells.settling import Learned
 from glassnet.files.streaming import NewRows, Wanted
 
-WANTED = Wanted({"code": "category", "size": "number", "day": "date"}, ["id", "code", "size", "day"])
+WANTED = Wanted({"code": "text", "size": "number", "day": "date"}, ["id", "code", "size", "day"])
 TRAINED = Conventions(decimal=",", date_order="dmy", columns=["id", "y", "code", "size", "day"], header=True)
 ROW = ("007", 1037, datetime(2024, 4, 3))
 
@@ -21,7 +23,7 @@ def rows(tmp_path, monkeypatch):
 
     def rows(text, wanted=WANTED, conventions=TRAINED, encoding="utf-8", **options):
         (tmp_path / "new.csv").write_bytes(text.encode(encoding))
-        return NewRows(tmp_path / "new.csv", wanted, conventions, **options)
+        return NewRows(tmp_path / "new.csv", replace(wanted, learned=Learned(conventions)), **options)
 
     return rows
 
@@ -47,13 +49,8 @@ def test_a_late_cell_settles_the_early_chunks_too(rows):
     assert chunks[0].cells.row(0) == ("a", "1.037", "03/04/2024")
 
 
-def test_na_is_missing_unless_the_model_knows_it(rows):
-    wanted = Wanted({"land": "category", "sex": "category"}, known={"land": ["NA", "ZA"], "sex": ["f", "m"]})
-    assert rows("land,sex\nNA,NA\n", wanted).table().rows() == [("NA", None)]
-
-
 def test_the_training_encoding_settles_a_short_file(rows):
-    wanted = Wanted({"price": "category", "x": "number"})
+    wanted = Wanted({"price": "text", "x": "number"})
     assert rows("price,x\n£5,1\n", wanted, Conventions(encoding="cp1252"), "cp1252").table()["price"][0] == "£5"
 
 
@@ -88,6 +85,6 @@ def test_another_unit_is_refused(rows):
 def test_parquet_comes_in_chunks(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "SMALL_CHUNK_CELLS", 1)
     pl.DataFrame({"code": range(2500), "size": [True, False] * 1250}).write_parquet(tmp_path / "new.parquet")
-    chunks = list(NewRows(tmp_path / "new.parquet", Wanted({"code": "category", "size": "number"})))
+    chunks = list(NewRows(tmp_path / "new.parquet", Wanted({"code": "text", "size": "number"})))
     assert [chunk.table.height for chunk in chunks] == [1000, 1000, 500]
     assert chunks[-1].table.row(-2) == ("2498", 1.0)

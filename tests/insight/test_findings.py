@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import glassnet as gn
 from glassnet.examples import PENGUINS
-from glassnet.insight.findings.diagnosis import model_findings
 from glassnet.insight.findings.drift import DriftWatch, find_drift
 from glassnet.insight.findings.leaks import leak
+from glassnet.insight.findings.of_models import model_findings
 from glassnet.insight.scored import Scored
 from glassnet.lessons.iris import load
 from glassnet.model.fitting import fit_model

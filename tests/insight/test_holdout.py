@@ -4,7 +4,7 @@ import pytest
 
 from glassnet.insight import holdout
 from glassnet.insight.holdout import train_and_score
-from glassnet.model.metrics import evaluate
+from glassnet.insight.scored import Scored
 from glassnet.model.problem import pose
 from glassnet.model.settings import Settings
 
@@ -26,6 +26,7 @@ def test_rows_of_one_customer_cannot_vouch_for_each_other():
     random = np.random.default_rng(0)
     customer = np.arange(1600) // 8
     x = {"customer_id": customer} | {f"trait{i}": random.normal(size=200)[customer] for i in range(12)}
+    x["visit"] = random.normal(size=1600)  # so that the rows are not plain copies
     y = random.integers(0, 2, 200)[customer]
     grouped = train_and_score(pose(x, y, "classify"), QUICK).model.score
     by_row = train_and_score(pose(x, y, "classify", ignore="customer_id"), QUICK).model.score
@@ -63,6 +64,6 @@ def test_the_model_knows_its_training_table(monkeypatch, many_rows):
     model = train_and_score(pose(table.drop("y"), table["y"], "classify"), QUICK).model
     assert model.rows == (570 if many_rows == 600 else 600)
     reordered = table.reverse().select("y", "b", "a")
-    assert evaluate(model, reordered, reordered["y"]).on_training_table
-    assert not evaluate(model, table[1:], table["y"][1:]).on_training_table
-    assert not evaluate(model, table, reordered["y"]).on_training_table
+    assert Scored.of(model, reordered, reordered["y"]).origin != "other"
+    assert Scored.of(model, table[1:], table["y"][1:]).origin == "other"
+    assert Scored.of(model, table, reordered["y"]).origin == "other"

@@ -69,3 +69,17 @@ def test_the_slope_and_the_flow_are_those_of_the_lesson():
     assert forward.edges[0].sum(axis=0) == pytest.approx([-0.46581799, 2.6528029, 0.82777357])
     assert backward.units[1] == pytest.approx([0.0366824, 0.82957878, 0.13373881 - 1])
     assert loss == pytest.approx(2.011867)
+
+
+def test_the_slope_is_drawn_from_a_copy_of_the_weights():
+    seen = []
+
+    class Watching(gn.MeanSquaredError):
+        def forward(self, scores, target):
+            seen.append(float(net.parameters["0.weight"][0, 0]))
+            return super().forward(scores, target)
+
+    net = gn.Network([gn.Dense(1)], Watching(), inputs=1)
+    found = anatomy.slope(subject_of(net, [[1.0], [2.0]], [0.0, 0.0]), None, None, None)
+    np.testing.assert_allclose(found.losses, 2.5 * found.weights**2, rtol=1e-4, atol=1e-6)
+    assert set(seen) == {found.at}

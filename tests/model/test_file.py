@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import glassnet as gn
+from glassnet.model.file import checksum
 
 FIXTURES = Path(__file__).with_name("fixtures")
 RANDOM = np.random.default_rng(0)
@@ -39,6 +40,9 @@ def parts(path):
 
 
 def write(path, description, arrays):
+    """With a checksum that fits, as someone who edits a file on purpose would write it."""
+    description = {key: value for key, value in description.items() if key != "checksum"}
+    description["checksum"] = checksum(description, arrays)
     safetensors.numpy.save_file(arrays, path, {"glassnet": json.dumps(description)})
     return path
 
@@ -85,10 +89,20 @@ def test_files_that_are_no_model_are_refused(saved, tmp_path):
         gn.load(tmp_path / "absent")
 
 
+def test_changed_bytes_are_refused_by_the_checksum(saved, tmp_path):
+    whole = saved[1].read_bytes()
+    kept = max(len(whole) // 4, 8 + int.from_bytes(whole[:8], "little"))
+    one_bit = whole[:-50] + bytes([whole[-50] ^ 1]) + whole[-49:]
+    for contents in [whole[:kept].ljust(len(whole), b"\0"), one_bit, whole.replace(b"blue", b"blux")]:
+        (tmp_path / "bad").write_bytes(contents)
+        with pytest.raises(gn.InputError, match=r"damaged.*checksum"):
+            gn.load(tmp_path / "bad")
+
+
 def test_a_newer_version_says_so(saved, tmp_path):
     description, arrays = parts(saved[1])
     with pytest.raises(gn.InputError, match="newer glassnet"):
-        gn.load(write(tmp_path / "new", description | {"version": 2}, arrays))
+        gn.load(write(tmp_path / "new", description | {"version": 3}, arrays))
 
 
 def test_weights_that_are_not_finite_are_not_saved(tmp_path):

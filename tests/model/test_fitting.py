@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from glassnet.files.cells.conventions import Conventions
 from glassnet.model import parallel
-from glassnet.model.blending import fit_temperature
-from glassnet.model.fitted import soften
 from glassnet.model.parallel import run_jobs
 from glassnet.model.target import Classes, guess_task
+from glassnet.model.targets.temperature import fit_temperature, soften
 
 
 def test_the_temperature_undoes_overconfidence():
@@ -44,7 +44,7 @@ def test_guessing_the_task(values, task):
 def test_the_positive_class_is_yes_or_the_rarer(labels, positive):
     y = [labels[0]] * 9 + [labels[1]]
     target = Classes.learn(y)
-    target = target.fitted_to(target.read(y))
+    target = target.fitted_to(target.read(y, Conventions()))
     assert target.labels[target.positive] == positive
 
 

@@ -8,11 +8,12 @@ from glassnet.model.blending import best_share, blend
 from glassnet.model.members import EncodedRows, Member
 from glassnet.model.recipe import MANY_ROWS, SHARP, SMOOTH, WORK_A_ROW, Recipe
 from glassnet.model.settings import Settings
+from glassnet.model.target import Classes, Quantities
 
 
 def work(rows, inputs, classes):
-    shares = np.full(classes, 1 / classes) if classes > 1 else None
-    recipe = Recipe.choose(Settings(), rows=rows, inputs=inputs, numbers=inputs, outputs=classes, shares=shares)
+    target = Classes.learn(np.arange(classes)) if classes > 1 else Quantities.learn([0.0])
+    recipe = Recipe.choose(Settings(), target, rows=rows, inputs=inputs, numbers=inputs)
     weights = np.mean([recipe.network(style, 0).parameters.flat.size for style in recipe.styles])
     return weights * recipe.settings.members * recipe.settings.epochs * rows
 
@@ -37,7 +38,7 @@ def test_the_best_share_is_that_of_least_squares():
     [(1, 1.02, 5 * [SHARP] + 5 * [SMOOTH]), (1, 9, 5 * [SHARP]), (1.6, 1, 5 * [SMOOTH] + 2 * [SHARP])],
 )
 def test_each_style_is_kept_in_proportion_to_its_worth(sharp_error, smooth_error, kept):
-    rng, recipe = np.random.default_rng(0), Recipe(Settings(members=10), 1, 1, 1, classify=False)
+    rng, recipe = np.random.default_rng(0), Recipe(Settings(members=10), Quantities.learn([0.0]), 1, 1)
     members = [
         Member(style, turn, None, None, rng.normal(0, error, (5000, 1)))
         for turn in range(5)
@@ -58,7 +59,6 @@ def test_thresholds_in_one_column_are_learned_by_networks_that_pass_the_gradient
 
 def test_labels_are_smoothed_less_when_a_class_is_rare():
     def smoothing(share):
-        shares = np.array([share, 1 - share])
-        return Recipe.choose(Settings(), rows=1000, inputs=3, numbers=3, outputs=2, shares=shares).smoothing
+        return Classes(None, [0, 1], "<i8", [share, 1 - share]).loss(plain=False).smoothing
 
     assert (smoothing(0.5), smoothing(0.04)) == (0.1, 0.02)

@@ -216,7 +216,7 @@ def test_a_refused_file_or_target_leaves_the_run_as_it_was(session):
     train(session, 1)
     with pytest.raises(InputError, match=r"^notes\.txt"):
         session.do_upload("notes.txt", b"")
-    with pytest.raises(InputError, match='60 classes in "name"'):
+    with pytest.raises(InputError, match='"name" is text with 60 different values'):
         session.do_data(target="name")
     assert (session.run.data.name, session.run.epochs) == ("mine.csv", 1)
     session.do_data(target="x")

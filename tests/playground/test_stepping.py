@@ -121,3 +121,14 @@ print(notation.source(Gentle(), "forward")["text"])
 """
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert printed.splitlines() == ["Gentle Gentle(z) Bends gently.", "return np.tanh(x)"]
+
+
+def test_the_formula_for_a_tables_inputs_is_the_one_that_runs(session):
+    session.do_data(key="penguins")
+    shown = next(tellings(session))[1]["formula"]
+    code = shown.replace("\u2212", "-").replace("^{2}", "**2").replace("\u221a", "sqrt").replace("2.5 b", "2.5 * b")
+    column = session.run.data.encoding.columns["body_mass_g"]
+    values = np.array([2000, 4100, 7500, 9000, 1e6])
+    names = {"value": values, "median": column.center, "spread": column.spread, "clip": np.clip, "sqrt": np.sqrt}
+    exec(code, names)
+    np.testing.assert_allclose(names["x"], column.encode(values)["value"][:, 0])

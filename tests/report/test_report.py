@@ -81,7 +81,7 @@ def test_training_rows_are_never_called_held_out(tmp_path):
 def test_rows_of_an_unknown_class_or_without_a_label_are_accounted_for(penguins, tmp_path):
     model, x, y, _ = penguins
     report = model.report(x[:12], [None, "Emperor", "Emperor", *y[3:12]], tmp_path / "r.html")
-    assert "Counted as wrong: 2 rows" in report.basis and "Left out: 1 row" in report.basis
+    assert "Counted as wrong: 2 rows" in report.basis and "Left out 1 row" in report.basis
     assert report.scores["this model"]["accuracy"] == pytest.approx(9 / 11)
 
 

@@ -24,6 +24,7 @@ from glassnet.model.fitted import Model
 from glassnet.model.problem import pose
 from glassnet.model.recipe import Recipe
 from glassnet.model.settings import Settings
+from glassnet.model.target import Classes
 from glassnet.tuning import folds, space
 from glassnet.tuning.choosing import Lead
 from glassnet.tuning.study import Trial
@@ -50,7 +51,9 @@ def pretend(monkeypatch, loss):
 
 def test_a_search_mends_settings_that_learn_too_slowly(monkeypatch):
     choose = Recipe.choose
-    monkeypatch.setattr(Recipe, "choose", lambda asked, **table: choose(asked.over(Settings(rate=0.0005)), **table))
+    monkeypatch.setattr(
+        Recipe, "choose", lambda asked, *target, **table: choose(asked.over(Settings(rate=0.0005)), *target, **table)
+    )
     slow = gn.Regressor(**QUICK | {"epochs": 10}, depth=2, activation="relu", batch_size=8)
     found = gn.Search(slow, trials=10).fit(*waves())
     defaults = slow.fit(*waves()).model_.settings
@@ -198,7 +201,7 @@ def test_a_time_budget_ends_the_search_but_the_defaults_always_run(monkeypatch):
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(seed=st.integers(0, 10**6), rows=st.integers(20, 10**6), inputs=st.integers(1, 300))
 def test_every_point_is_a_valid_and_affordable_recipe(seed, rows, inputs):
-    recipe = Recipe.choose(Settings(), rows=rows, inputs=inputs, numbers=inputs // 2, outputs=2, shares=np.full(2, 0.5))
+    recipe = Recipe.choose(Settings(), Classes.learn([0, 1]), rows=rows, inputs=inputs, numbers=inputs // 2)
     area = space.Space(Settings(), recipe.settings)
     assert space.settings_at(area.origin, recipe) == recipe.settings
     point = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed)).ask(area.distributions).params

@@ -23,6 +23,7 @@ from glassnet.cli.report import report
 from glassnet.cli.train import train
 from glassnet.cli.tune import tune
 from glassnet.errors import DataWarning, InputError
+from glassnet.notes import on_command_line
 
 # In the order of `--help`. A function is a command of that name; a Typer is a named group of commands.
 COMMANDS: list[Callable[..., None] | typer.Typer] = [
@@ -103,7 +104,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except InputError as error:
-        _fail(str(error))
+        _fail(error.note.worded(on_command_line))
     except MemoryError:
         _fail("There is not enough memory for this job. Try it on fewer rows or columns.")
     except OSError as error:
@@ -113,7 +114,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    terminal.warn(str(message))
+    terminal.warn(message.note.worded(on_command_line) if isinstance(message, DataWarning) else str(message))
 
 
 def _drop_output() -> None:

@@ -11,9 +11,12 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+
+if TYPE_CHECKING:
+    from glassnet.model.fitted import Model
 
 TableArgument = Annotated[Path, typer.Argument(metavar="FILE", help="A table: CSV, TSV, .gz, xlsx or Parquet.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model saved by `glassnet train`.")]
@@ -63,3 +66,12 @@ def reads_table(command: Callable[..., None]) -> Callable[..., None]:
     with_options.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
     with_options.__annotations__ = {p.name: p.annotation for p in (*own, *shared)}
     return with_options
+
+
+def read_labelled(model: "Model", file: Path, reading: Reading, target: str | None) -> tuple[Any, Any]:
+    """The inputs and the labels of a file's rows. `target` is the labels' column, if not named as in training."""
+    from glassnet.files.streaming import NewRows
+
+    wanted = model.wanted("yes", target)
+    table, name = NewRows(file, wanted, **reading).table(), [*wanted.kinds][-1]
+    return table.drop(name), table[name]

@@ -3,8 +3,7 @@
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableArgument, reads_table
-from glassnet.cli.new_rows import labelled_rows
+from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableArgument, read_labelled, reads_table
 
 FAILED = 1
 
@@ -24,7 +23,7 @@ def check(
     model = load_model(model_file)
     results = []
     with terminal.progress("Checking") as update:
-        subject = model_subject(model, *labelled_rows(model, file, reading, target))
+        subject = model_subject(model, *read_labelled(model, file, reading, target))
         for result in check_networks(subject):
             results.append(result)
             update(len(results) / len(model.networks))
@@ -36,7 +35,7 @@ def check(
     else:
         shown = next((place for place, result in enumerate(results) if not result), 0)
         terminal.say(f"Backpropagation against finite differences, on {rows} of the rows of {file}.\n")
-        terminal.say(f"Network {shown + 1} of {len(results)}. " * (len(results) > 1) + repr(results[shown]))
+        terminal.say((f"Network {shown + 1} of {len(results)}. " if len(results) > 1 else "") + repr(results[shown]))
         if len(results) > 1:
             terminal.say()
             for number, result in enumerate(results, start=1):

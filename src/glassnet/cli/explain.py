@@ -6,8 +6,8 @@ import typer
 
 from glassnet.cli import terminal
 from glassnet.cli.arguments import Json, ModelFile, Reading, TableArgument, reads_table
-from glassnet.cli.new_rows import input_rows
 from glassnet.errors import InputError
+from glassnet.notes import counted
 
 _LINES = 20
 _BAR = 12
@@ -33,15 +33,15 @@ def explain(
       glassnet explain churn.glassnet customers.xlsx --row 120 --class yes
     """
     from glassnet.cli.summary import show_table
-    from glassnet.files.layout import count_rows
+    from glassnet.files.streaming import NewRows
     from glassnet.insight import explanation
     from glassnet.model.file import load_model
 
     model = load_model(model_file)
     with terminal.progress(f"Explaining row {row}"):
-        table = input_rows(model, file, reading).table()
+        table = NewRows(file, model.wanted(), **reading).table()
         if not 1 <= row <= table.height:
-            raise InputError(f"There is no row {row}: {file} has {count_rows(table.height)}, and the first is 1.")
+            raise InputError(f"There is no row {row}: {file} has {counted(table.height)}, and the first is 1.")
         found = explanation.explain(model, table, row - 1, label=label)
     if json:
         terminal.print_json({"row": row} | vars(found))

@@ -9,13 +9,10 @@ import typer
 
 from glassnet.cli import terminal
 from glassnet.cli.arguments import ModelFile, Reading, TableArgument, reads_table
-from glassnet.cli.new_rows import input_rows
 from glassnet.errors import InputError
+from glassnet.notes import counted
 
 if TYPE_CHECKING:
-    import numpy as np
-    import polars as pl
-
     from glassnet.files.streaming import NewRows
     from glassnet.files.writing import Outgoing
     from glassnet.model.fitted import Model
@@ -48,7 +45,7 @@ def predict(
       glassnet predict churn.glassnet may.xlsx --threshold 0.2 -o calls.xlsx
     """
     from glassnet.files.atomic import check_output
-    from glassnet.files.layout import count_rows
+    from glassnet.files.streaming import NewRows
     from glassnet.files.writing import csv_blocks, write_table
     from glassnet.model.file import load_model
 
@@ -57,25 +54,24 @@ def predict(
     model = load_model(model_file)
     if threshold is not None:
         _check_threshold(model, threshold)
-    rows = input_rows(model, file, reading)
+    rows = NewRows(file, model.wanted(), **reading)
     if out is None:
         for block in csv_blocks(_answered(model, rows, threshold, lambda fraction: None)):
             terminal.write_data(block)
         return
     with terminal.progress("Predicting") as update:
         write_table(_answered(model, rows, threshold, update), out)
-    terminal.note(f"Wrote {count_rows(rows.count)} to {out}")
+    terminal.note(f"Wrote {counted(rows.count)} to {out}")
 
 
 def _check_threshold(model: "Model", threshold: float) -> None:
-    from glassnet.model.target import Classes
+    from glassnet.model.targets.classes import Classes
 
     if not 0 <= threshold <= 1:
         raise InputError(f"--threshold is a probability, from 0 to 1, so it cannot be {threshold:g}.")
     if not isinstance(model.target, Classes) or model.target.outputs != 2:
-        has = f"has {model.target.outputs}" if model.task == "classify" else "predicts numbers"
-        raise InputError(f"--threshold needs a model of two classes, and this one {has}.")
-    terminal.note(f'Predicting "{model.classes[model.target.positive]}" from a probability of {threshold:g} up.')
+        raise InputError(f"--threshold needs a model of two classes, and this one predicts {model.target.in_words}.")
+    terminal.note(f'Predicting "{model.target.labels[model.target.positive]}" from a probability of {threshold:g} up.')
 
 
 def _answered(
@@ -92,7 +88,7 @@ def _answered(
     watch = DriftWatch(model, categories=False)
     for chunk in rows:
         watch.add(chunk.table)
-        answers = _answers(model, model.outputs(chunk.table, unseen), threshold)
+        answers = model.target.answer_columns(model.outputs(chunk.table, unseen), threshold)
         # The answers keep their promised names, so an older `prediction` in the file makes way.
         promised = [answer.name for answer in answers]
         names = dict(
@@ -101,7 +97,7 @@ def _answered(
         values = [
             chunk.table[name].alias(names[there])
             for name, there in rows.found.items()
-            if chunk.cells[there].dtype == pl.String and rows.wanted.kinds[name] != "category"
+            if chunk.cells[there].dtype == pl.String and rows.wanted.kinds[name] != "text"
         ]
         yield Outgoing(chunk.cells.rename(names).hstack(answers), values)
         update(rows.file.fraction_read)
@@ -112,21 +108,3 @@ def _answered(
         terminal.warn(
             f"{rows.file.name} already has {quoted(moved)}, now named {quoted([names[old] for old in moved])}."
         )
-
-
-def _answers(model: "Model", outputs: "np.ndarray", threshold: float | None) -> list["pl.Series"]:
-    import numpy as np
-    import polars as pl
-
-    from glassnet.model.target import Classes
-
-    if not isinstance(model.target, Classes):
-        several = outputs.shape[1] > 1
-        return [pl.Series("prediction" + f"_{n}" * several, column) for n, column in enumerate(outputs.T, start=1)]
-    chosen = outputs.argmax(axis=1)
-    if threshold is not None:
-        positive = model.target.positive
-        chosen = np.where(outputs[:, positive] >= threshold, positive, 1 - positive)
-    labels = model.target.labels
-    probabilities = [pl.Series(f"probability_{label}", column) for label, column in zip(labels, outputs.T, strict=True)]
-    return [pl.Series("prediction", labels).gather(chosen), *probabilities]

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableArgument, reads_table
-from glassnet.cli.new_rows import labelled_rows
+from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableArgument, read_labelled, reads_table
+from glassnet.notes import on_command_line
 
 
 @reads_table
@@ -34,16 +34,16 @@ def report(
     check_output(out, file, model_file)
     model = load_model(model_file)
     with terminal.progress("Making the report"):
-        scored = Scored.of(model, *labelled_rows(model, file, reading, target))
+        scored = Scored.of(model, *read_labelled(model, file, reading, target))
 
         from glassnet.report.page import write_report
 
-        written = write_report(scored, out, file.name)
+        written = write_report(scored, out, file.name, on_command_line)
     if json:
         terminal.print_json(
             {
                 "report": str(out),
-                "findings": [finding.describe() for finding in written.findings],
+                "findings": [finding.describe(on_command_line) for finding in written.findings],
                 "metrics": written.scores["this model"],
                 "linear": written.scores["linear model"],
                 "guessing": written.scores["guessing"],

@@ -8,15 +8,14 @@ from typing import Any
 from rich.cells import cell_len
 
 from glassnet.cli import terminal
-from glassnet.files.cells.parsing import Doubt
 from glassnet.files.names import quoted
 from glassnet.files.reading import Source
 from glassnet.insight.findings.finding import Finding
-from glassnet.insight.score_labels import name_measure, spell_measure
-from glassnet.model.fitted import Metrics, Model
-from glassnet.model.metrics import has_rare_class, leading_metrics, rarer_class
+from glassnet.model.fitted import Model
+from glassnet.model.metrics import Metrics, spell_measure
 from glassnet.model.problem import Problem
-from glassnet.model.target import Classes, Target
+from glassnet.model.targets.target_kind import Target
+from glassnet.notes import counted, on_command_line
 
 _NAMES_SHOWN = 40
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
@@ -24,29 +23,27 @@ _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 
 def show_problem(file: Path, source: Source, problem: Problem, *, quiet: bool = False) -> None:
     """Say how the file was read and how each column is used. If `quiet`, only warn, on standard error."""
-    for note in (*(note for note in source.notes if isinstance(note, Doubt)), *problem.notes):
-        terminal.warn(note)
-    roles = problem.roles
+    roles, notes, encoding = problem.roles, [*source.notes, *problem.notes], source.conventions.encoding
+    for note in notes:
+        if note.doubtful and (quiet or not note.advice or note.advice.option != "keep"):  # the table tells of those
+            terminal.warn(note.worded(on_command_line))
     if quiet:
-        for name in roles.identifiers:
-            terminal.warn(f'Column "{name}" is left out: {roles.reasons[name]}.')
         return
 
     form = ""
-    if source.encoding and source.delimiter:
-        form = f" ({source.encoding}, separated by {_DELIMITERS.get(source.delimiter, repr(source.delimiter))})"
+    if encoding and source.delimiter:
+        form = f" ({encoding}, separated by {_DELIMITERS.get(source.delimiter, repr(source.delimiter))})"
     terminal.say(f"Read {file}: {source.table.height:,} rows, {source.table.width:,} columns{form}.")
-    for note in source.notes:
-        if not isinstance(note, Doubt):
-            terminal.say(note)
-    if isinstance(problem.target, Classes):
-        labels = [str(label) for label in problem.target.labels]
-        terminal.say(f'Task: classify "{source.target}" as one of {len(labels):,} classes: {quoted(labels)}.')
+    for note in notes:
+        if not note.doubtful:
+            terminal.say(note.worded(on_command_line))
+    if classes := problem.target.class_names:
+        terminal.say(f'Task: classify "{source.target}" as {problem.target.in_words}: {quoted(classes)}.')
     else:
         terminal.say(f'Task: regress "{source.target}", a quantity.')
     if source.table[str(source.target)].dtype.is_integer() and problem.target.outputs != 2:
-        other = "a quantity, give --task regress" if problem.classify else "a class, give --task classify"
-        if problem.classify or source.table[str(source.target)].n_unique() <= 100:
+        other = "a quantity, give --task regress" if classes else "a class, give --task classify"
+        if classes or source.table[str(source.target)].n_unique() <= 100:
             terminal.say(f"If each of its numbers is {other}.")
 
     terminal.say()
@@ -58,7 +55,7 @@ def show_problem(file: Path, source: Source, problem: Problem, *, quiet: bool = 
         for kind, count in Counter(roles.kinds.values()).items():
             if kind != "ignored":
                 names = [name for name, its_kind in roles.kinds.items() if its_kind == kind]
-                lines.append((f"{count:,} {'column' if count == 1 else 'columns'}", f"{kind}: {quoted(names, 8)}"))
+                lines.append((counted(count, "column"), f"{kind}: {quoted(names, 8)}"))
         lines += ignored[:_NAMES_SHOWN]
         if len(ignored) > _NAMES_SHOWN:
             lines.append((f"{len(ignored) - _NAMES_SHOWN:,} more", "ignored; --json lists them all"))
@@ -79,14 +76,12 @@ def show_score(model: Model, defaults: Metrics | None = None) -> None:
 
 def show_metrics(target: Target, metrics: Metrics, guessing: Metrics, defaults: Metrics | None = None) -> None:
     """Print a model's measures beside those of guessing, the most telling first."""
-    if isinstance(target, Classes) and has_rare_class(target):
-        rarer = target.labels[rarer_class(target)]
-        terminal.say(f'Only {min(target.shares):.1%} of the rows are "{rarer}", so go by AUC and lift.')
+    if target.caution:
+        terminal.say(target.caution)
     terminal.say()
     columns = {"model": metrics, **({"defaults": defaults} if defaults else {}), "guessing": guessing}
     lines = [("", *columns, "")]
-    for key in leading_metrics(target):
-        name, hint = name_measure(key, target)
+    for key, (name, hint) in target.measures.items():
         lines.append((name, *(spell_measure(key, each.get(key)) for each in columns.values()), hint))
     show_table(lines, right=tuple(range(1, 1 + len(columns))))
 
@@ -96,7 +91,7 @@ def show_findings(findings: list[Finding]) -> None:
         terminal.say("\nNo findings: nothing looks wrong.")
     for finding in findings:
         terminal.say(f"\nFinding ({finding.kind}): {finding.summary}", style="bold")
-        terminal.say(f"  {finding.evidence}\n  {finding.advice}")
+        terminal.say(f"  {finding.evidence}\n  {finding.remedy.worded(on_command_line)}")
 
 
 def describe(file: Path, source: Source, problem: Problem, model: Model) -> dict[str, Any]:
@@ -104,19 +99,19 @@ def describe(file: Path, source: Source, problem: Problem, model: Model) -> dict
     score = model.score
     return {
         "file": str(file),
-        "encoding": source.encoding,
+        "encoding": source.conventions.encoding,
         "task": model.task,
         "target": source.target,
-        "classes": model.target.labels if isinstance(model.target, Classes) else None,
+        "classes": getattr(model.target, "labels", None),
         "rows": len(problem),
-        "unlabelled_rows": source.table.height - len(problem),
+        "unlabelled_rows": problem.unlabelled,
         "columns": model.encoding.kinds,
         "ignored": model.encoding.ignored,
         "group": problem.group_name,
-        "notes": [*source.notes, *problem.notes],
+        "notes": [note.worded(on_command_line) for note in (*source.notes, *problem.notes)],
         "split": score and score.split,
         "scored_rows": score.rows if score else 0,
-        "metrics": {key: score and score.metrics.get(key) for key in leading_metrics(model.target)}
+        "metrics": {key: score and score.metrics.get(key) for key in model.target.measures}
         | (score.metrics if score else {}),
         "guessing": score and score.guessing,
         "settings": vars(model.settings),

@@ -10,6 +10,7 @@ import typer
 from glassnet.cli import terminal
 from glassnet.cli.arguments import Json, Reading, Seed, TableArgument, reads_table
 from glassnet.errors import InputError
+from glassnet.notes import on_command_line
 
 if TYPE_CHECKING:
     from glassnet.files.reading import Source
@@ -84,7 +85,7 @@ def train(
     """
     from glassnet.cli import summary
     from glassnet.files.atomic import check_output
-    from glassnet.insight.findings.diagnosis import scored_findings
+    from glassnet.insight.findings.of_models import scored_findings
     from glassnet.insight.holdout import train_and_score
     from glassnet.insight.scored import Scored
     from glassnet.model.settings import Settings
@@ -116,10 +117,14 @@ def train(
         with terminal.progress("Making the report"):
             from glassnet.report.page import write_report
 
-            write_report(scored, report, file.name)
+            write_report(scored, report, file.name, on_command_line)
 
     if json:
-        made = {"findings": [finding.describe() for finding in findings], "model": str(saved), "report": report}
+        made = {
+            "findings": [finding.describe(on_command_line) for finding in findings],
+            "model": str(saved),
+            "report": report,
+        }
         terminal.print_json(summary.describe(file, source, problem, model) | made)
     else:
         terminal.say(f"\nSaved {saved}. To use it: glassnet predict {shlex.quote(str(saved))} NEW_ROWS.csv")
@@ -129,27 +134,18 @@ def train(
 
 def read_problem(file: Path, target: str, task: Any, reading: Reading, **options: Any) -> tuple["Source", "Problem"]:
     """Read a table, and decide how to use it. The options are those of `pose`."""
-    from glassnet.files.names import quoted
     from glassnet.files.reading import read_source
     from glassnet.model.problem import pose_source
-    from glassnet.model.target import Classes
 
     with terminal.progress(f"Reading {file.name}"):
         source = read_source(file, target=target, categories=options.get("categories") or (), **reading)
-        problem = pose_source(source, task, **options)
-    if task is None and isinstance(problem.target, Classes) and problem.target.outputs > max(20, 0.8 * len(problem)):
-        raise InputError(
-            f'The target "{source.target}" is text with {problem.target.outputs:,} different values in '
-            f"{len(problem):,} rows, such as {quoted([*map(str, problem.target.labels[:3])])}. If it should hold "
-            "numbers, correct its other cells. If these really are classes, give --task classify."
-        )
-    return source, problem
+        return source, pose_source(source, task, **options)
 
 
 def unused_name(table: Path) -> Path:
     """A name like the table's, in the current folder, that no file has."""
     stem = Path(table.name.removesuffix(".gz")).stem[:50].lstrip("-.") or "model"
-    names = (Path(f"{stem}{f'-{number}' * (number > 1)}.glassnet") for number in itertools.count(1))
+    names = (Path(f"{stem}-{number}.glassnet" if number > 1 else f"{stem}.glassnet") for number in itertools.count(1))
     return next(name for name in names if not name.exists() and not name.is_symlink())
 
 

@@ -114,7 +114,9 @@ def _describe(tuned: "Tuned", saved: Path) -> dict[str, Any]:
 
 def _show_choice(choice: "Choice") -> None:
     failed = sum(trial.losses is None for trial in choice.trials)
-    extras = [f"{choice.resumed:,} from the study"] * bool(choice.resumed) + [f"{failed:,} diverged"] * bool(failed)
+    extras = [
+        f"{count:,} {what}" for what, count in [("from the study", choice.resumed), ("diverged", failed)] if count
+    ]
     terminal.say(f"\nTrials finished: {len(choice.trials):,}" + (f" ({', '.join(extras)})." if extras else "."))
     if choice.leader.number == 0:
         terminal.say("None beat the defaults, so those are kept.")

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 _recorded: WeakValueDictionary[tuple[Any, ...], Symbol] = WeakValueDictionary()
+_FUNCTIONS = {np.where: 3, np.clip: 3, np.hstack: 1, np.stack: 1, np.hsplit: 2}  # and how many arguments each takes
 
 
 class Symbol(NDArrayOperatorsMixin):
@@ -34,17 +35,19 @@ class Symbol(NDArrayOperatorsMixin):
         return record(ufunc.__name__, *arguments)
 
     def __array_function__(self, function: Any, _: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        if options or len(arguments) != _FUNCTIONS.get(function):  # An axis would be lost without a word.
+            return NotImplemented
         if function is np.where:
             return record("where", *arguments)
         if function is np.clip:
-            return record("minimum", record("maximum", self, arguments[1]), arguments[2])
+            return record("minimum", record("maximum", *arguments[:2]), arguments[2])
         if function in (np.hstack, np.stack):
             return record(function.__name__, *arguments[0])
-        if function is np.hsplit:
-            return [record("part", self, index, arguments[1]) for index in range(arguments[1])]
-        return NotImplemented
+        return [record("part", self, index, arguments[1]) for index in range(arguments[1])]
 
     def __getitem__(self, index: int) -> Symbol:
+        if self.rows or not isinstance(index, int):
+            raise TypeError("A compiled formula can take one row of a parameter, and no other slice.")
         return record("row", self, index)
 
     @property
@@ -57,15 +60,20 @@ class Symbol(NDArrayOperatorsMixin):
         return None, record("width", self, rows=False, columns=False)
 
     def sum(self, axis: int, keepdims: bool = False) -> Symbol:
-        if axis == 0:
+        if axis == 0 and not keepdims:
             return record("column_sum", self, rows=False)
-        return record("row_sum", self, columns=False)
+        return self._along_row("sum", axis, keepdims)
 
     def mean(self, axis: int, keepdims: bool = False) -> Any:
-        return self.sum(axis) / self.shape[1]
+        return self._along_row("sum", axis, keepdims) / self.shape[1]
 
     def max(self, axis: int, keepdims: bool = False) -> Symbol:
-        return record("row_max", self, columns=False)
+        return self._along_row("max", axis, keepdims)
+
+    def _along_row(self, operation: str, axis: int, keepdims: bool) -> Symbol:
+        if axis not in (1, -1) or not keepdims:
+            raise TypeError("A compiled formula can reduce with axis=1 and keepdims=True, or take sum(axis=0).")
+        return record(f"row_{operation}", self, columns=False)
 
 
 def record(operation: str, *arguments: Any, rows: bool | None = None, columns: bool | None = None) -> Any:
@@ -73,7 +81,7 @@ def record(operation: str, *arguments: Any, rows: bool | None = None, columns: b
     symbols = [argument for argument in arguments if isinstance(argument, Symbol)]
     rows = any(symbol.rows for symbol in symbols) if rows is None else rows
     columns = any(symbol.columns for symbol in symbols) if columns is None else columns
-    key = (operation, rows, columns, *[(id(a),) if isinstance(a, Symbol) else a for a in arguments])
+    key = (operation, rows, columns, *[(id(a),) if isinstance(a, Symbol | np.ndarray) else a for a in arguments])
     return _recorded.setdefault(key, Symbol(operation, arguments, rows, columns))
 
 
@@ -110,6 +118,11 @@ def in_order(results: Iterable[Any]) -> list[Symbol]:
     for result in results:
         visit(result)
     return list(seen)
+
+
+def take_rows(table: np.ndarray, places: Any) -> Any:
+    """`table[places]`, which NumPy would not let a symbol record."""
+    return record("take_rows", table, places) if isinstance(places, Symbol) else table[places]
 
 
 def erf(x: Any) -> Any:

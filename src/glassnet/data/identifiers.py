@@ -1,11 +1,9 @@
 """Telling identifiers from measurements. A network that is given an identifier learns rows by heart."""
 
-import math
 import re
 from collections.abc import Iterable
 
 import numpy as np
-import polars as pl
 
 from glassnet.data.values import Distinct
 
@@ -162,16 +160,6 @@ def _share_between(numbers: np.ndarray, codes: np.ndarray) -> float:
 def as_groups(codes: np.ndarray) -> np.ndarray:
     """Group numbers from a column's codes. A row with no identifier is a group of its own."""
     return np.where(codes >= 0, codes, codes.max(initial=0) + np.cumsum(codes < 0))
-
-
-def copied_rows(inputs: pl.DataFrame) -> np.ndarray | None:
-    """Group numbers that join the copies of each row. None if there are few, or if rows are alike only by chance."""
-    hashes = inputs.hash_rows()
-    if not 20 <= hashes.n_unique() <= 0.99 * len(hashes):
-        return None
-    # How many rows would match one row, if the columns had nothing to do with each other.
-    by_chance = len(hashes) * math.prod(((column.unique_counts() / len(hashes)) ** 2).sum() for column in inputs)
-    return Distinct.of(hashes.to_numpy()).codes if by_chance < 0.1 else None
 
 
 def lies_within(codes: np.ndarray, groups: np.ndarray) -> bool:

@@ -1,6 +1,5 @@
 """One form for every table that a caller may pass: arrays, lists, pandas, Polars and other data frames."""
 
-import datetime
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,14 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from glassnet.data.values import factorize, spell
 from glassnet.errors import InputError
-from glassnet.files.cells.parsing import Conventions, read_dates, read_numbers
-from glassnet.files.forking import require_polars
+from glassnet.files.cells.conventions import CONVENTIONS, Conventions
 from glassnet.files.names import positional_name
 
 _FEW_ROWS = 32  # up to here, one conversion of a whole pandas frame is quicker than one for each column
 _PLAIN_NUMBERS = {float, int, bool, type(None)}
+_PLAIN = {"number": "fiubm", "date": "M"}  # NumPy's letters for their types
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,8 @@ class Table:
     """Which rows of the source this table holds."""
     frame: Any = None
     """The caller's data frame, if there was one."""
+    conventions: Conventions | None = None
+    """What its file taught, if a reader has typed it."""
 
     def __len__(self) -> int:
         return len(self.index)
@@ -60,16 +60,32 @@ class Table:
         first = int(self.index.min(initial=len(column)))
         return as_cells(column[first : int(self.index.max(initial=0)) + 1])[self.index - first]
 
-    def numbers(self, places: Sequence[int], conventions: Conventions | None = None) -> np.ndarray:
-        """These columns as a new float64 matrix, with NaN in the gaps."""
-        if isinstance(self.source, np.ndarray) and isinstance(self.index, range):
-            block = self.source[self.index.start : self.index.stop, places]
-            if block.dtype.kind in "fiub" or (block.dtype == object and set(map(type, block.flat)) <= _PLAIN_NUMBERS):
-                return block.astype(np.float64)
-        matrix = np.empty((len(places), len(self)))
-        for row, place in enumerate(places):
-            matrix[row] = to_numbers(self.cells(place), self.names[place], conventions)
-        return matrix.T
+    def has_plain(self, kind: str, places: Sequence[int]) -> bool:
+        """Whether these columns hold nothing but values of the kind "number" or "date", by a quick look."""
+        if isinstance(self.source, np.ndarray):
+            if self.source.dtype == object and kind == "number":
+                return set(map(type, self._block(places).flat)) <= _PLAIN_NUMBERS
+            return not places or self.source.dtype.kind in _PLAIN[kind]
+        return all(as_cells(self.source[place][:0]).dtype.kind in _PLAIN[kind] for place in places)
+
+    def numbers(self, places: Sequence[int]) -> np.ndarray:
+        """Columns of plain numbers as a new float64 matrix, with NaN in the gaps."""
+        if isinstance(self.source, np.ndarray) and self.source.dtype.kind != "m":
+            return self._block(places).astype(np.float64)
+        return np.array([as_floats(self.cells(place)) for place in places]).reshape(len(places), len(self)).T
+
+    def with_columns(self, new: Mapping[int, np.ndarray]) -> "Table":
+        """The table with other cells at these places. Its rows keep their numbers."""
+        columns = list(self.source.T if isinstance(self.source, np.ndarray) else self.source)
+        for place, cells in new.items():
+            columns[place] = np.zeros(len(columns[place]), cells.dtype)
+            columns[place][np.asarray(self.index, np.intp)] = cells
+        return replace(self, source=columns)
+
+    def _block(self, places: Sequence[int]) -> np.ndarray:
+        assert isinstance(self.source, np.ndarray)
+        rows = slice(self.index.start, self.index.stop) if isinstance(self.index, range) else self.index[:, None]
+        return self.source[rows, np.asarray(places, np.intp)]
 
     def row_number(self, row: int) -> int:
         """What the caller calls this row, counting from 1."""
@@ -83,7 +99,7 @@ def as_table(x: Any) -> Table:
     if isinstance(x, pl.LazyFrame):
         x = x.collect()
     if isinstance(x, pl.DataFrame):
-        return Table(x.columns, True, list(x.get_columns()), range(x.height), x)
+        return Table(x.columns, True, list(x.get_columns()), range(x.height), x, getattr(x, CONVENTIONS, None))
     if hasattr(x, "iloc") and x.ndim == 2:
         return _from_pandas(x)
     if hasattr(x, "iloc") and len(x) and all(isinstance(label, str) for label in x.index):  # `frame.iloc[0]`
@@ -154,51 +170,8 @@ def as_cells(values: Any) -> np.ndarray:
     return cells
 
 
-def to_numbers(cells: np.ndarray, name: str, conventions: Conventions | None = None) -> np.ndarray:
-    """A column as float64, with NaN in the gaps. Durations are in seconds."""
-    if cells.dtype.kind in "fiub":
-        return cells.astype(np.float64, copy=False)
-    if cells.dtype.kind == "m":
-        return cells / np.timedelta64(1, "s")
-    if cells.dtype == object and set(map(type, cells)) <= _PLAIN_NUMBERS:
-        return cells.astype(np.float64)
-    values, codes = factorize(cells)
-    numbers = np.full(len(values) + 1, np.nan)
-    text: list[str | None] = [None] * len(numbers)
-    for place, value in enumerate(values):
-        if isinstance(value, datetime.timedelta):
-            numbers[place] = value.total_seconds()
-        elif hasattr(value, "__float__") and not isinstance(value, str):
-            numbers[place] = float(value)
-        else:
-            text[place] = str(value)
-    if not any(text):
-        return numbers[codes]
-    read = read_numbers(text_column(name, text, codes), conventions).to_numpy()
-    return np.where(np.isnan(read), numbers[codes], read)
-
-
-def text_column(name: str, texts: Sequence[str | None], codes: np.ndarray) -> pl.Series:
-    """The column whose cells are `texts[codes]`."""
-    require_polars(f'Reading the text of column "{name}"')
-    return pl.Series(name, texts, dtype=pl.String).gather(codes % len(texts))
-
-
-def to_seconds(cells: np.ndarray, name: str, conventions: Conventions | None = None) -> np.ndarray:
-    """A column of dates as Unix seconds in float64, with NaN in the gaps. A date without a time zone counts as UTC."""
-    if cells.dtype.kind != "M":
-        values, codes = factorize(cells)
-        moments = np.full(len(values) + 1, np.datetime64("NaT", "us"))
-        text: list[str | None] = [None] * len(moments)
-        for place, value in enumerate(values):
-            if isinstance(value, datetime.datetime) and value.tzinfo is not None:
-                moments[place] = value.astimezone(datetime.UTC).replace(tzinfo=None)
-            elif isinstance(value, datetime.date | np.datetime64):
-                moments[place] = value
-            else:
-                text[place] = spell(value)
-        cells = moments[codes]
-        if any(text):
-            read = read_dates(text_column(name, text, codes), conventions).to_numpy()
-            cells = np.where(np.isnat(read), cells, read)
-    return (cells.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+def as_floats(cells: np.ndarray) -> np.ndarray:
+    """Plain numbers or dates as float64, with NaN in the gaps. Durations are seconds, and dates are Unix seconds."""
+    if cells.dtype.kind == "M":
+        cells = cells.astype("datetime64[us]") - np.datetime64(0, "us")
+    return cells / np.timedelta64(1, "s") if cells.dtype.kind == "m" else cells.astype(np.float64, copy=False)

@@ -1,5 +1,6 @@
 """The distinct values of a column, and which spellings are one value."""
 
+import functools
 import re
 import unicodedata
 from collections import defaultdict
@@ -10,10 +11,13 @@ from typing import Any
 import numpy as np
 
 from glassnet.errors import InputError
+from glassnet.files.cells.conventions import SIGN_MARKS
 
 MISSING = -1
 UNKNOWN = -2
 
+NUMBER = r"[-+]?(?:0*[0-9]{1,15}(?:\.[0-9]{1,3}0*)?|\.[0-9]{1,3}0*)"
+_FEW_CELLS = 8  # Up to here, plain Python is quicker than array calls.
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
 _SHORT_WORDS = {"no", "ok", "ja", "si", "sí", "да"}
 
@@ -40,7 +44,7 @@ def spell(value: Any) -> str:
 
 def fold(text: str) -> str:
     """What the spellings of one value share: not case, the width of the letters, or a full stop after a word."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
+    folded = unicodedata.normalize("NFC", unicodedata.normalize("NFKC", text).casefold())
     return folded[:-1] if folded.endswith(".") and folded[-2:-1].isalpha() else folded
 
 
@@ -135,39 +139,66 @@ def _case_has_meaning(texts: Iterable[str]) -> set[str]:
 
 
 class Lookup:
-    """Finds a cell among known values: as spelled, else in another case, else as the same number."""
+    """Finds a cell among known values: as spelled, else as the same number, else in another case or width.
+
+    ONNX is given these three tables, so it finds the same.
+    """
 
     def __init__(self, values: Sequence[str], spellings: dict[str, int] | None = None) -> None:
-        self._exact = {text: place for place, text in enumerate(values)} | (spellings or {})
-        self._loose: dict[str | float, int] = {}
-        for text, place in self._exact.items():
-            key = _loose_key(text)
-            self._loose[key] = place if self._loose.get(key, place) == place else UNKNOWN
-        self._has_codes = bool(_case_has_meaning(self._exact))
+        self.exact = {text: place for place, text in enumerate(values)} | (spellings or {})
+        self.numbers: dict[int, int] = {}
+        self.folded: dict[str, int] = {}
+        has_codes = bool(_case_has_meaning(self.exact))
+        for text, place in self.exact.items():
+            folded = fold(text)
+            number = {"true": 1000, "false": 0}.get(folded, thousandths(re.sub(r",(?=\d\d?$)", ".", text)))
+            if number is not None:
+                plain = self.exact.get(spell(number / 1000))
+                _claim(self.numbers, number, place if plain is None else plain)
+                for other in (f"{number / 1000:.1f}", f"{number / 1000:.2f}"):
+                    if thousandths(other) == number:
+                        _claim(self.folded, other.replace(".", ","), self.numbers[number])
+            if number in (0, 1000):
+                _claim(self.folded, "true" if number else "false", self.numbers[number])
+            if not (has_codes and len(folded) <= 2 and folded not in _SHORT_WORDS):  # if `a` is not `A`, `b` is not `B`
+                _claim(self.folded, folded, place)
 
     def find(self, value: Any) -> int:
         """The place of one cell, or MISSING or UNKNOWN."""
-        if type(value) is str and value in self._exact:
-            return self._exact[value]
+        if type(value) is str and value in self.exact:
+            return self.exact[value]
         if is_missing(value):
             return MISSING
-        text = spell(value)
-        if text in self._exact:
-            return self._exact[text]
-        if (
-            self._has_codes and len(text) <= 2 and text.casefold() not in _SHORT_WORDS
-        ):  # where `a` and `A` differ, `b` is not `B`
-            return UNKNOWN
-        return self._loose.get(_loose_key(text), UNKNOWN)
+        if (text := spell(value)) in self.exact:
+            return self.exact[text]
+        number = thousandths(text)
+        found = UNKNOWN if number is None else self.numbers.get(number, UNKNOWN)
+        return self.folded.get(fold(text), UNKNOWN) if found == UNKNOWN else found
 
-    def codes(self, cells: np.ndarray) -> np.ndarray:
-        """The place of every cell of a column."""
-        values, codes = factorize(cells)
-        return np.array([*map(self.find, values), MISSING], dtype=np.intp)[codes]
+    def codes(self, cells: np.ndarray, marks: "Lookup | None" = None) -> np.ndarray:
+        """The place of every cell of a column. One that is not found here, but among `marks`, is MISSING."""
+        few = len(cells) <= _FEW_CELLS and cells.dtype == object
+        values, codes = (cells.tolist(), slice(-1)) if few else factorize(cells)
+        places = [self.find(value) for value in values]
+        if marks and UNKNOWN in places:
+            places = [
+                MISSING if place == UNKNOWN != marks.find(value) else place
+                for place, value in zip(places, values, strict=True)
+            ]
+        return np.array([*places, MISSING], dtype=np.intp)[codes]
 
 
-def _loose_key(text: str) -> str | float:
-    folded = fold(text)
-    if len(text) <= 15 and re.fullmatch(r"[-+]?\d+([.,]\d{1,2})?|[-+]?\d*\.\d+", text):  # longer would lose digits
-        return float(text.replace(",", "."))
-    return {"true": 1.0, "false": 0.0}.get(folded, folded)
+@functools.lru_cache(maxsize=16)
+def missing_marks(*named: str) -> Lookup:
+    """What means "missing" among text that a model has not met: signs such as `NA` and `?`, and the marks named."""
+    return Lookup(sorted({*map(fold, SIGN_MARKS), *(fold(spell(mark)) for mark in named)} - {""}))
+
+
+def thousandths(text: str) -> int | None:
+    """What the spellings of one number share. A longer number would lose digits."""
+    return round(float(text) * 1000) if re.fullmatch(NUMBER, text) else None
+
+
+def _claim(table: dict[Any, int], key: Any, place: int) -> None:
+    """A key that two values claim finds neither."""
+    table[key] = place if table.get(key, place) == place else UNKNOWN

@@ -2,7 +2,6 @@
 
 import dataclasses
 import secrets
-import warnings
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -11,17 +10,18 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from glassnet.data.table import as_table
-from glassnet.errors import DataWarning, InputError
+from glassnet.errors import InputError, warn_of
 from glassnet.estimators.seeing_inside import SeeingInside
 from glassnet.export import write_onnx
 from glassnet.files.atomic import PathLike
 from glassnet.model.file import save_model
 from glassnet.model.fitted import Model
 from glassnet.model.fitting import fit_model, start_model, train_further
-from glassnet.model.problem import Names, Problem, labelled_rows, pose
+from glassnet.model.metrics import Metrics
+from glassnet.model.problem import Names, Problem, labelled_rows, pose, split_target
+from glassnet.model.scoring import evaluate
 from glassnet.model.settings import Settings
-from glassnet.model.target import Task
+from glassnet.model.targets.target_kind import Task
 from glassnet.nn.history import History
 from glassnet.nn.network import Network
 
@@ -65,7 +65,7 @@ class Estimator(SeeingInside, BaseEstimator):
 
         Args:
             X: An array, a list of rows, or a pandas or Polars data frame.
-            y: A label for each row. Rows without one are left out.
+            y: A label for each row, or the name of a column of `X`. Rows without a label are left out.
             sample_weight: How much each row counts.
             groups: A column's name, or a value for each row. A group is never split between training and validation.
             times: A column's name, or a date or number for each row. Validation rows are then the latest.
@@ -82,7 +82,7 @@ class Estimator(SeeingInside, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """A prediction for each row. The columns of a data frame are matched by name."""
         model = self._fitted()
-        return model.decide(model.outputs(X))
+        return model.target.decide(model.outputs(X))
 
     def save(self, path: PathLike) -> None:
         """Write a model file, which `gn.load` and the command line open."""
@@ -162,38 +162,23 @@ class Estimator(SeeingInside, BaseEstimator):
 
     def _pose(self, X: Any, y: Any, **options: Any) -> Problem:
         problem = pose(X, y, self._task, ignore=self.ignore, categories=self.categories, keep=self.keep, **options)
-        left_out = [
-            f'Column "{name}" is left out: {problem.roles.reasons[name]}. To use it, name it in `keep`.'
-            for name in problem.roles.identifiers
-        ]
-        _tell([*left_out, *problem.notes])
+        warn_of(problem.notes)
         return problem
 
     def _partial_fit(self, X: Any, y: Any, weights: Any, **options: Any) -> Self:
         if "model_" in vars(self):
-            problem = labelled_rows(as_table(X), y, self.model_.target, weights, self.model_.encoding.conventions)
-            _tell(problem.notes)
+            problem = labelled_rows(*split_target(X, y), self.model_.target, weights, self.model_.encoding.conventions)
+            warn_of(problem.notes)
             train_further(self.model_, problem)
         else:
             problem = self._pose(X, y, weights=weights, more_to_come=True, **options)
             self.model_ = start_model(problem, self._settings(), self._seed())
         return self
 
-    def _to_score(self, X: Any, y: Any, weights: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        """The truth, the outputs and the weights of the rows that have a label."""
-        model = self._fitted()
-        outputs, truth = model.outputs(X), model.truth(y)
-        if len(truth) != len(outputs):
-            raise InputError(f"There are {len(outputs):,} rows of inputs but {len(truth):,} labels.")
-        labelled = model.target.labelled(truth)
-        if not labelled.any():
-            raise InputError("No row has a label, so there is nothing to score.")
-        return truth[labelled], outputs[labelled], None if weights is None else np.asarray(weights)[labelled]
-
-
-def _tell(notes: list[str]) -> None:
-    for note in notes:
-        warnings.warn(note, DataWarning, stacklevel=5)
+    def _metrics(self, X: Any, y: Any, weights: Any) -> Metrics:
+        result = evaluate(self._fitted(), X, y, weights)
+        warn_of(result.rows.notes)
+        return result.score.metrics
 
 
 def _mean_curve(curves: list[list[float]]) -> list[float]:

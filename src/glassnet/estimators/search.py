@@ -96,6 +96,10 @@ class Search(MetaEstimatorMixin, BaseEstimator):
         self._best().to_onnx(path)
 
     @property
+    def model_(self) -> Any:
+        return self._best().model_
+
+    @property
     def classes_(self) -> np.ndarray:
         return self._best().classes_
 

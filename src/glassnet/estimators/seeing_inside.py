@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from glassnet.files.atomic import PathLike
 from glassnet.insight.explanation import Explanation, explain
-from glassnet.insight.findings.diagnosis import Finding, model_findings
+from glassnet.insight.findings.finding import Finding
+from glassnet.insight.findings.of_models import model_findings
 from glassnet.insight.scored import Scored
 from glassnet.model.fitted import Model
 

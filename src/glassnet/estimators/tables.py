@@ -2,18 +2,17 @@
 
 import dataclasses
 import warnings
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
-from sklearn.metrics import r2_score
 
 from glassnet.errors import InputError
 from glassnet.estimators.base import Estimator
 from glassnet.model.fitted import Model
 from glassnet.model.problem import Problem
-from glassnet.model.target import Classes
+from glassnet.model.targets.classes import Classes
 
 
 @dataclasses.dataclass(repr=False, eq=False)
@@ -56,7 +55,7 @@ class Classifier(ClassifierMixin, Estimator):
     @property
     def classes_(self) -> np.ndarray:
         """The labels, in the order of `predict_proba`'s columns."""
-        return self._fitted().classes
+        return cast(Classes, self._fitted().target).classes
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """(rows, classes): each class's probability."""
@@ -68,8 +67,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that have a label."""
-        truth, outputs, weights = self._to_score(X, y, sample_weight)
-        return float(np.average(outputs.argmax(axis=1) == truth, weights=weights))
+        return self._metrics(X, y, sample_weight)["accuracy"] or 0.0
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Train for one epoch on these rows. A first call learns the column handling, and needs all the `classes`."""
@@ -110,9 +108,9 @@ class Regressor(RegressorMixin, Estimator):
     _task = "regress"
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R squared on the rows that have a label."""
-        truth, outputs, weights = self._to_score(X, y, sample_weight)
-        return float(r2_score(truth, outputs, sample_weight=weights))
+        """R squared on the rows that have a label. If those are all alike, it is 1 for no error and otherwise 0."""
+        metrics = self._metrics(X, y, sample_weight)
+        return float(metrics["rmse"] == 0) if metrics["r2"] is None else metrics["r2"]
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train for one epoch on these rows. A first call learns the column handling and the target's scale."""

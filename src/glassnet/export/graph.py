@@ -12,7 +12,9 @@ from onnx import helper, numpy_helper
 import glassnet
 from glassnet.errors import InputError
 
-OPSETS = {"": 20, "ai.onnx.ml": 2}  # 20 is the first that can split and join strings.
+OPSETS = {"": 20, "ai.onnx.ml": 2, "com.microsoft": 1}  # 20 is the first that can match a pattern.
+_DOMAINS = {"LabelEncoder": "ai.onnx.ml", "Tokenizer": "com.microsoft"}
+_FILE_VERSION = 9  # The oldest that will do, for older runtimes.
 MOST_BYTES = 2_000_000_000  # Protocol Buffers end at 2 GiB.
 
 
@@ -53,9 +55,9 @@ class Graph:
         """Add one operator, whose result has this type and width. Inputs that are not tensors become constants."""
         names = [value.name if isinstance(value, Tensor) else self._constant(np.asarray(value)) for value in inputs]
         result = f"{self._prefix}{operator}{len(self._nodes)}"
-        results = [result, f"{result}_counts"] if operator == "StringSplit" else [result]
-        domain = "ai.onnx.ml" if operator == "LabelEncoder" else None
-        self._nodes.append(helper.make_node(operator, names, results, result, domain=domain, **settings))
+        self._nodes.append(
+            helper.make_node(operator, names, [result], result, domain=_DOMAINS.get(operator), **settings)
+        )
         return Tensor(result, np.dtype(dtype), width)
 
     def cast(self, value: Any, dtype: DTypeLike) -> Any:
@@ -83,13 +85,40 @@ class Graph:
         width = None if isinstance(places, int) else len(places)
         return self.node("Gather", [matrix, np.array(places, np.int64)], matrix.dtype, width, axis=1)
 
+    def likeliest(self, probabilities: Tensor) -> Tensor:
+        return self.node("ArgMax", [probabilities], np.int64, None, axis=1, keepdims=0)
+
+    def equal(self, tensor: Tensor, value: int) -> Tensor:
+        return self.node("Equal", [tensor, value], bool, tensor.width)
+
+    def choose(self, condition: Tensor, if_so: Tensor, otherwise: Any) -> Tensor:
+        return self.node("Where", [condition, if_so, otherwise], if_so.dtype, if_so.width)
+
+    def count(self, flags: Tensor, **settings: Any) -> Tensor:
+        """Along each row, how many flags are set so far."""
+        return self.node("CumSum", [self.cast(flags, np.int64), 1], np.int64, flags.width, **settings)
+
+    def look_up(self, keys: Tensor, table: dict[Any, int], default: int) -> Tensor:
+        listed = {
+            "keys_strings" if keys.dtype == object else "keys_int64s": [*table],
+            "values_int64s": [*table.values()],
+        }
+        return self.node("LabelEncoder", [keys], np.int64, keys.width, default_int64=default, **listed)
+
+    def characters(self, text: Tensor) -> Tensor:
+        """A row of characters for each cell, filled up with spaces. A first row is added, so that there is one."""
+        cells = self.node("Concat", [np.array(["x"], object), text], object, None, axis=0)
+        return self.node("Tokenizer", [cells], object, 0, mark=0, mincharnum=1, pad_value=" ", separators=[""])
+
+    def without_first(self, rows: Tensor) -> Tensor:
+        return self.node("Slice", [rows, whole(1), whole(np.iinfo(np.int64).max)], rows.dtype, rows.width)
+
     def finish(self, about: str, metadata: dict[str, str]) -> onnx.ModelProto:
         graph = helper.make_graph(self._nodes, "glassnet", self._inputs, self._outputs, list(self._constants.values()))
         used = {node.domain for node in self._nodes}
         opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items() if domain in used]
-        model = helper.make_model_gen_version(  # with the oldest file version that will do, for older runtimes
-            graph, opset_imports=opsets, producer_name="glassnet", producer_version=glassnet.__version__
-        )
+        model = helper.make_model(graph, opset_imports=opsets, producer_name="glassnet", ir_version=_FILE_VERSION)
+        model.producer_version = glassnet.__version__
         model.doc_string = about
         helper.set_model_props(model, metadata)
         return model

@@ -1,7 +1,5 @@
 """A whole model, or a hand-built network, as an ONNX graph."""
 
-import copy
-import json
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,27 +28,17 @@ def convert(model: "Model | Network") -> onnx.ModelProto:
 
 
 def _convert_model(model: "Model") -> onnx.ModelProto:
-    from glassnet.export.inputs import encode  # A hand-built network does not pay for Polars.
+    from glassnet.export.inputs import TableGraph  # A hand-built network does not pay for Polars.
 
-    outputs = [PREDICTION, PROBABILITIES] if model.task == "classify" else [PREDICTION]
+    outputs = [PREDICTION, PROBABILITIES] if model.target.class_names else [PREDICTION]
     for name in model.encoding.columns:
         if not name or name in outputs:
             cause = "an output has that name" if name else "an input needs a name"
             raise InputError(f'Column "{name}" cannot be exported: in ONNX, {cause}. Rename it, and train again.')
-    graph = Graph([*model.encoding.columns, *outputs])
-    matrix = encode(graph, model.encoding)
-    members = [_outputs(graph, model, _scores(graph, network, matrix)) for network in model.networks]
-    mean = trace(graph, lambda first, *others: sum(others, first) / len(members), np.float64, *members)
-
-    metadata = {"task": model.task, "target": model.target.name or ""}
-    if model.task == "classify":
-        labels = model.classes.tolist()
-        table = np.array(labels, object if isinstance(labels[0], str) else None)
-        graph.output(PREDICTION, graph.node("Gather", [table, _likeliest(graph, mean)], table.dtype, None), "the class")
-        graph.output(PROBABILITIES, mean, 'one for each class, in the order of the metadata\'s "classes"')
-        metadata["classes"] = json.dumps(labels, ensure_ascii=False)
-    else:
-        graph.output(PREDICTION, graph.take(mean, 0) if mean.width == 1 else mean, "in the target's units")
+    graph = TableGraph(model.encoding, outputs)
+    scores = [_scores(graph, network, graph.matrix) for network in model.networks]
+    mean = trace(graph, lambda *each: sum(map(model.from_scores, each)) / len(each), np.float64, *scores)
+    metadata = {"task": model.task, "target": model.target.name or ""} | model.target.export(graph, mean)
     return graph.finish("A glassnet model, with its column handling.", metadata)
 
 
@@ -62,7 +50,7 @@ def _convert_network(network: Network) -> onnx.ModelProto:
     x = graph.input("x", _precision(network, 0), network.widths[0], "the network's inputs")
     outputs = trace(graph, loss.predict, network.dtype, _scores(graph, network, x))
     if isinstance(loss, SoftmaxCrossEntropy):
-        graph.output(PREDICTION, _likeliest(graph, outputs), "the class number")
+        graph.output(PREDICTION, graph.likeliest(outputs), "the class number")
         graph.output(PROBABILITIES, outputs, "one for each class")
     elif isinstance(loss, BinaryCrossEntropy):
         yes = trace(graph, lambda probabilities: probabilities > 0.5, network.dtype, outputs)
@@ -95,23 +83,6 @@ def _layer(graph: Graph, layer: Layer, x: Tensor, arrays: dict[str, Any], dtype:
 def _precision(network: Network, place: int) -> np.dtype[Any]:
     """A leading Standardize works in float64, so that large, close values stay apart."""
     return np.dtype(np.float64) if place == 0 and type(network.layers[0]) is Standardize else network.dtype
-
-
-def _outputs(graph: Graph, model: "Model", scores: Tensor) -> Tensor:
-    """What `model.from_scores(scores)` gives."""
-
-    def from_scores(scores: Any, **scaling: Any) -> Any:
-        stand_in = copy.copy(model)
-        stand_in.target = copy.copy(model.target)
-        vars(stand_in.target).update(scaling)
-        return stand_in.from_scores(scores)
-
-    scaling = {name: getattr(model.target, name) for name in ("center", "spread") if model.task == "regress"}
-    return trace(graph, from_scores, np.float64, scores, **scaling)
-
-
-def _likeliest(graph: Graph, probabilities: Tensor) -> Tensor:
-    return graph.node("ArgMax", [probabilities], np.int64, None, axis=1, keepdims=0)
 
 
 def _own_code(what: str) -> InputError:

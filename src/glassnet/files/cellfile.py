@@ -11,8 +11,10 @@ import polars as pl
 
 from glassnet.errors import InputError
 from glassnet.files.atomic import PathLike
+from glassnet.files.cells.conventions import Conventions
 from glassnet.files.cells.dates import ORDERS
-from glassnet.files.layout import Hints, Layout, count_rows, filler_rows, footer_length
+from glassnet.files.layout import Hints, Layout, filler_rows, footer_length
+from glassnet.notes import Note, counted
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,17 @@ class ReadingOptions:
         marks = [self.missing] if isinstance(self.missing, str | int | float) else self.missing or ()
         return [str(mark).strip() for mark in marks]
 
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions(self.decimal, self.date_order, missing=self.marks)
+
 
 class Bytes:
     """A file that can be read more than once. A pipe cannot, so its bytes are kept."""
 
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, name: str | None = None) -> None:
         self.path = Path(path).expanduser()
-        self.name = str(path)
+        self.name = name or str(path)
         if self.path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file in it.")
         if not self.path.exists():
@@ -72,10 +78,10 @@ class CellFile(ABC):
     def __init__(self, source: Bytes, options: ReadingOptions, hints: Hints) -> None:
         self.source, self.options, self.hints = source, options, hints
         self.name = source.name
-        self.skipped: list[str] = []
+        self.skipped: list[Note] = []
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """What was skipped. It is complete once the chunks have been read to the end."""
         return self.layout.notes + self.skipped
 
@@ -89,7 +95,7 @@ class CellFile(ABC):
     def tidied(self, chunks: Iterator[tuple[pl.DataFrame, bool]]) -> Iterator[pl.DataFrame]:
         """Chunks, each marked as the last or not, without empty rows, repeated headers and the footer."""
         empty_rows = headers = 0
-        footer: list[str] = []
+        footer: list[Note] = []
         for number, (cells, is_last) in enumerate(chunks):
             if is_last:
                 length, footer = footer_length(cells, whole=number == 0)
@@ -103,5 +109,5 @@ class CellFile(ABC):
                 unnamed = [column for column, name in zip(cells, self.layout.header, strict=True) if not name]
                 cells = cells.drop(column.name for column in unnamed if column.null_count() == cells.height)
             yield cells
-        counts = {"empty": empty_rows, "repeated header": headers}
-        self.skipped = [f"Skipped {count_rows(count, kind)}." for kind, count in counts.items() if count] + footer
+        counts = {"empty row": empty_rows, "repeated header row": headers}
+        self.skipped = [Note(f"Skipped {counted(count, kind)}.") for kind, count in counts.items() if count] + footer

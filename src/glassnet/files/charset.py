@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from glassnet.errors import InputError
 from glassnet.files import size_limits
 from glassnet.files.cellfile import Bytes
+from glassnet.notes import Advice
 
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be"]
 _NARROW = ["cp949", "cp932", "gb18030", "cp1252", "cp1251"]
@@ -46,10 +47,8 @@ class Decoder:
             if decoder:
                 decoder.decode(b"", final=True)
         except UnicodeError as error:
-            raise InputError(
-                f"{self.source.name} is not all {self.encoding} text. "
-                "Give its encoding with --encoding, or save it as UTF-8."
-            ) from error
+            text = f"{self.source.name} is not all {self.encoding} text. Save it as UTF-8."
+            raise InputError(text, Advice("Or give its encoding with {}.", "encoding")) from error
 
     def _unpacked(self, size: int) -> Iterator[bytes]:
         name, packed_size = self.source.name, self.source.size
@@ -95,7 +94,8 @@ class Decoder:
         matches = from_bytes(sample, cp_isolation=shortlist, threshold=1.0, preemptive_behaviour=False)
         names = [match.encoding.replace("_", "-") for match in matches]
         if not names:
-            raise InputError(f"{self.source.name} is not text in a common encoding. If it is a table, give --encoding.")
+            advice = Advice("If it is a table, give {}.", "encoding")
+            raise InputError(f"{self.source.name} is not text in a common encoding.", advice)
         # One new row says little about its encoding: the training file's is a better guide.
         return self._likely if self._likely in names else names[0]
 

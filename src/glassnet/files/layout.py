@@ -9,9 +9,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from glassnet.errors import InputError
-from glassnet.files.cells.parsing import MARKS, Doubt, as_numbers
+from glassnet.files.cells.conventions import MARKS
+from glassnet.files.cells.parsing import as_numbers
 from glassnet.files.names import name_key, quoted, unique_names
 from glassnet.files.size_limits import check_columns
+from glassnet.notes import Advice, Note, counted, doubt
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 60
@@ -39,7 +41,7 @@ class Layout:
     """The header's own cells, or None if the file has none."""
     start: int
     """How many rows come before the first row of data."""
-    notes: list[str]
+    notes: list[Note]
 
 
 @dataclass(frozen=True)
@@ -68,14 +70,15 @@ def find_layout(rows: CellRows, where: str, header: bool | None, header_row: int
         top = sample.first_row() if header is False else sample.likeliest_header()
         header = sample.is_header(top, hints.header is not False) if header is None else header
 
-    notes: list[str] = []
+    notes: list[Note] = []
     if titles := [next(filter(None, sample.rows[place])) for place in sample.filled if place < top]:
-        notes.append(f"Skipped {count_rows(len(titles))} above the table: {quoted(titles, 2)}.")
+        notes.append(Note(f"Skipped {counted(len(titles))} above the table: {quoted(titles, 2)}."))
     below = [place for place in sample.filled if place > top]
     if not header:
         width = Counter(len(rows[place]) for place in [top, *below]).most_common(1)[0][0]
         if guessed:
-            notes.append("The first row looks like data, so columns are named by position. --header overrides that.")
+            advice = Advice("If it holds names, give {}.", "header", (True,))
+            notes.append(Note("The first row looks like data, so columns are named by position.", advice))
         return Layout(unique_names([""] * width), None, top, notes)
 
     cells, start = list(sample.rows[top]), top + 1
@@ -86,14 +89,11 @@ def find_layout(rows: CellRows, where: str, header: bool | None, header_row: int
         cells = [cell or upper for cell, upper in zip(cells, above, strict=True)]
     if len(below) > 1 and sample.is_units(below[0]):
         start = below[0] + 1
-        notes.append(f"Skipped a row of units under the names: {quoted([*filter(None, sample.rows[below[0]])], 3)}.")
+        units = quoted([*filter(None, sample.rows[below[0]])], 3)
+        notes.append(Note(f"Skipped a row of units under the names: {units}."))
     if repeated := [name for name, count in Counter(filter(None, cells)).items() if count > 1]:
-        notes.append(Doubt(f"More than one column is named {quoted(repeated)}, so the later ones are numbered."))
+        notes.append(doubt(f"More than one column is named {quoted(repeated)}, so the later ones are numbered."))
     return Layout(unique_names(cells), cells, start, notes)
-
-
-def count_rows(count: int, kind: str = "") -> str:
-    return " ".join(filter(None, [f"{count:,}", kind, "row" if count == 1 else "rows"]))
 
 
 class _Sample:
@@ -220,20 +220,20 @@ class _Sample:
         return numbers if len(numbers) > 1 and all(a < b for a, b in itertools.pairwise(numbers)) else []
 
 
-def footer_length(cells: pl.DataFrame, *, whole: bool) -> tuple[int, list[str]]:
+def footer_length(cells: pl.DataFrame, *, whole: bool) -> tuple[int, list[Note]]:
     """How many of the last rows are totals, remarks or empty, and a note for each that was not empty.
 
     `cells` are the `whole` table, or only its last rows.
     """
     tail = [[str(cell).strip() if cell is not None else "" for cell in row] for row in cells.tail(SAMPLE_ROWS).rows()]
-    end, notes = len(tail), list[str]()
+    end, notes = len(tail), list[Note]()
     while end > 1 and len(notes) < _MOST_FOOTER_ROWS:
         filled = [(index, cell) for index, cell in enumerate(tail[end - 1]) if cell]
         if filled:
             index, first = filled[0]
             above = cells.head(cells.height - len(tail) + end)
             if _stands_out(tail[:end]) and any(_adds_up(above.to_series(at), whole) for at, _ in filled[-20:]):
-                notes.append(Doubt("Skipped a row of totals under the table."))
+                notes.append(doubt("Skipped a row of totals under the table."))
                 end -= 1
                 continue
             if any(row[index] == first for row in tail[: end - 1]):
@@ -241,9 +241,9 @@ def footer_length(cells: pl.DataFrame, *, whole: bool) -> tuple[int, list[str]]:
             # "Average" can be a category too, but not under numbers or dates.
             sums_up = _TOTAL.fullmatch(first) or (_AVERAGE.fullmatch(first) and _VALUE.fullmatch(tail[0][index]))
             if sums_up and all(_VALUE.fullmatch(c) or c.lower() in MARKS for _, c in filled[1:]):
-                notes.append(Doubt(f'Skipped the "{first}" row under the table.'))
+                notes.append(doubt(f'Skipped the "{first}" row under the table.'))
             elif len(filled) == 1 < cells.width and (_REMARK.match(first) or (" " in first and not any(tail[end - 2]))):
-                notes.append(f"Skipped a remark under the table: {quoted([first])}.")
+                notes.append(Note(f"Skipped a remark under the table: {quoted([first])}."))
             else:
                 break
         end -= 1

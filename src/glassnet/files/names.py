@@ -3,9 +3,11 @@
 import difflib
 import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from glassnet.errors import InputError
+from glassnet.printing import listed
 
 _NAMES_LISTED = 12
 
@@ -58,10 +60,27 @@ def find_column(name: str | int, names: Sequence[str], where: str = "the table",
         if 1 <= int(text) <= len(names):
             return names[int(text) - 1]
         raise InputError(f"There is no column {text} in {where}: its columns are numbered 1 to {len(names)}.")
-    raise missing_column(text, names, where)
+    raise _missing_column(text, names, where)
 
 
-def missing_column(name: str, names: Sequence[str], where: str, taken: Collection[str] = ()) -> InputError:
+def match_columns(needed: Sequence[str], names: Sequence[str], trained: Collection[str], where: str) -> dict[str, str]:
+    """Each needed column's name among `names`. One that has a `trained` name exactly cannot also be another."""
+    times_named, others = Counter(names), defaultdict(list)
+    if not times_named.keys() >= set(needed):
+        for name in times_named.keys() - set(trained):
+            others[name_key(name)].append(name)
+    found = {}
+    for name in needed:
+        matches = [name] if name in times_named else others.pop(name_key(name), [])
+        if not matches:
+            raise _missing_column(name, names, where, taken=set(trained))
+        if len(matches) > 1 or times_named[matches[0]] > 1:
+            raise InputError(f'Several columns of {where} could be "{name}". Keep one of them.')
+        found[name] = matches[0]
+    return found
+
+
+def _missing_column(name: str, names: Sequence[str], where: str, taken: Collection[str] = ()) -> InputError:
     """The error for a column that is not among `names`. It suggests the nearest one that is not `taken`."""
     by_key = {name_key(other): other for other in names if other not in taken}
     if nearest := difflib.get_close_matches(name_key(name), by_key, n=1):
@@ -73,7 +92,6 @@ def missing_column(name: str, names: Sequence[str], where: str, taken: Collectio
 
 def quoted(texts: Sequence[str], most: int = 5) -> str:
     """A short list for a sentence: `"a", "b" and 3 more`."""
-    items = [f'"{text if len(text) <= 60 else text[:57] + "..."}"' for text in texts[:most]]
-    if len(texts) > most:
-        items.append(f"{len(texts) - most:,} more")
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return listed(
+        [f'"{text if len(text) <= 60 else text[:57] + "..."}"' for text in texts[:most]] + [*texts[most:]], most
+    )

@@ -15,9 +15,9 @@ from glassnet.errors import InputError
 from glassnet.files import size_limits
 from glassnet.files.cellfile import Bytes, CellFile, ReadingOptions
 from glassnet.files.cells.dates import DATETIME
-from glassnet.files.cells.parsing import Doubt
 from glassnet.files.layout import SAMPLE_ROWS, Hints, find_layout, footer_length
 from glassnet.files.names import match_column, name_key, quoted
+from glassnet.notes import Advice, Note, doubt
 
 _LONG_TEXT_BYTES = 200
 
@@ -75,7 +75,7 @@ class Workbook(CellFile):
                         unpacked += text_bytes
                         size_limits.check_expansion(self.source.size, unpacked, self.name)
 
-    def _choose_sheet(self, book: CalamineWorkbook) -> tuple[Any, list[str]]:
+    def _choose_sheet(self, book: CalamineWorkbook) -> tuple[Any, list[Note]]:
         """The sheet that was asked for, or the one with the expected names, or else the largest visible one."""
         sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
         names = [about.name for about in sheets]
@@ -97,10 +97,10 @@ class Workbook(CellFile):
         if not visible:
             raise InputError(f"{self.name} has no sheet of cells.")
         best = max((book.get_sheet_by_name(name, load_merged_cells=False) for name in visible), key=merit)
-        others = [name for name in visible if name != best.name]
-        return best, [Doubt(f'Read the sheet "{best.name}", not {quoted(others)}. --sheet chooses another.')] * bool(
-            others
-        )
+        if others := [name for name in visible if name != best.name]:
+            advice = Advice("To choose another, give {}.", "sheet")
+            return best, [doubt(f'Read the sheet "{best.name}", not {quoted(others)}.', advice)]
+        return best, []
 
 
 def _shared_text_lengths(archive: zipfile.ZipFile) -> pl.Series | None:

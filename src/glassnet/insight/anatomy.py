@@ -1,5 +1,6 @@
 """The data behind the pictures of a network's inside."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -101,8 +102,10 @@ def _wiring(subject: Subject, edges: list[np.ndarray], units: list[np.ndarray]) 
     for stage, matrix in zip(stages(network), edges, strict=True):
         titles.append(f"{stage.name}\n{matrix.shape[1]:,} {stage.activation}".strip())
     outputs = edges[-1].shape[1]
-    last = subject.classes[-outputs:] or [subject.target + f" {at}" * (outputs > 1) for at in range(outputs)]
-    return Wiring(titles, names * (len(names) == len(edges[0])), last * (len(last) == outputs), edges, units)
+    last = subject.classes[-outputs:] or [subject.target + (f" {at}" if outputs > 1 else "") for at in range(outputs)]
+    return Wiring(
+        titles, (names if len(names) == len(edges[0]) else []), (last if len(last) == outputs else []), edges, units
+    )
 
 
 def separation(subject: Subject, most: int = 500) -> tuple[np.ndarray, list[Projection]]:
@@ -151,15 +154,20 @@ def slope(subject: Subject, parameter: str | None, entry: Any, span: float | Non
         raise InputError(f'"{parameter}" has shape {array.shape}, so it has no entry {entry!r}.') from None
     place = tuple(int(index) for index in np.unravel_index(flat, array.shape))
 
-    at = float(array[place])
-    values, losses = at + np.linspace(-1, 1, 61) * (span or max(2.0, abs(at))), []
-    try:
-        for value in values:
-            array[place] = value
-            losses.append(network.loss(subject.matrix[rows], subject.answers[rows]))
-    finally:
-        array[place] = at
-    return Slope(f"{parameter}{list(place)}", values, np.array(losses), at, trace.loss, float(gradient[place]))
+    values, losses = loss_along(network, parameter, place, (subject.matrix[rows], subject.answers[rows]), span)
+    return Slope(f"{parameter}{list(place)}", values, losses, float(array[place]), trace.loss, float(gradient[place]))
+
+
+def loss_along(
+    network: Network, parameter: str, place: tuple[int, ...], rows: tuple[Any, Any], span: float | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Values around one weight, and the loss at each. It works on a copy, since another thread may be predicting."""
+    twin = copy.deepcopy(network)
+    array, losses = twin.parameters[parameter], []
+    values = float(array[place]) + np.linspace(-1, 1, 61) * (span or max(2.0, abs(float(array[place]))))
+    for array[place] in values:
+        losses.append(twin.loss(*rows))
+    return values, np.array(losses)
 
 
 def recorded(history: History, network: Network, measure: str) -> tuple[list[int], dict[str, list[float]]]:

@@ -7,6 +7,7 @@ import numpy as np
 from glassnet.errors import InputError
 from glassnet.insight.sampling import sample_rows
 from glassnet.insight.subject import Subject, Variable
+from glassnet.model.metrics import log_loss
 
 MOST_CATEGORIES = 12
 _SHUFFLED_PREDICTIONS = 80_000
@@ -59,7 +60,7 @@ def importance(subject: Subject) -> Importance:
         if subject.labelled is None:
             return float(np.abs(outputs - before).max(axis=1).mean())
         if subject.classes:
-            return float(-np.log(np.maximum(outputs[np.arange(len(rows)), subject.truth[rows]], 1e-6)).mean())
+            return log_loss(subject.truth[rows], np.maximum(outputs, 1e-6))
         return float(np.hypot.reduce(outputs - subject.truth[rows], axis=None) / outputs.size**0.5)  # cannot overflow
 
     rises, base = {}, harm(before)
@@ -77,7 +78,7 @@ def effect(subject: Subject, column: str | int) -> Effect:
     """Set one column to each of a range of values, in some rows that otherwise stay as they are."""
     require_rows(subject)
     variable = subject.variable(column)
-    grid = _grid(variable, 60 if variable.kind == "date" else 40, margin=0)
+    grid = _grid(variable, 60 if variable.axis == "date" else 40, margin=0)
     matrix = subject.matrix[sample_rows(len(subject.matrix), 150)]
     outputs = []
     for inputs in variable.encode(grid):
@@ -110,7 +111,7 @@ def most_telling(subject: Subject, ranked: Importance, count: int) -> list[str]:
     """The most important columns that can be drawn. Numbers with several values come first, as they draw best."""
     distinct = {name: len(np.unique(v.values[~np.isnan(v.values)])) for name, v in subject.variables.items()}
     names = [name for name in ranked.columns if distinct[name] > 1]
-    smooth = [name for name in names[: 3 * count] if subject.variables[name].kind != "category" and distinct[name] > 4]
+    smooth = [name for name in names[: 3 * count] if subject.variables[name].axis != "category" and distinct[name] > 4]
     return [*smooth, *(name for name in names if name not in smooth)][:count]
 
 
@@ -119,7 +120,7 @@ def _grid(variable: Variable, points: int, margin: float) -> np.ndarray:
     present = variable.values[~np.isnan(variable.values)]
     if not len(present):
         raise InputError(f'Column "{variable.name}" has no value in these rows, so there is nothing to draw.')
-    if variable.kind == "category":
+    if variable.axis == "category":
         codes, counts = np.unique(present, return_counts=True)
         common = codes[np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]]
         return np.array(sorted(common, key=lambda code: _natural(variable.labels[int(code)])))

@@ -4,14 +4,12 @@ Start from another row, and give it this row's cells one column at a time, in a 
 moves by at each step is put down to that column, and the steps are averaged over many rows and orders.
 """
 
-import datetime
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from glassnet.errors import InputError
-from glassnet.insight.findings.finding import figure
 from glassnet.insight.sampling import sample_rows
 from glassnet.insight.subject import Subject, fitted, network_subject, row_subject
 from glassnet.nn.engine.examples import as_inputs
@@ -51,7 +49,7 @@ class Explanation:
         largest = max(map(abs, self.contributions.values()), default=0) or 1
         if not 1e-6 < largest < 1e12:
             return format(value, "+.3g" if signed else ".4g")
-        return format(value, f"{'+' * signed}z,.{max(2 - int(np.floor(np.log10(largest))), 0)}f")
+        return format(value, f"{'+' if signed else ''}z,.{max(2 - int(np.floor(np.log10(largest))), 0)}f")
 
     @property
     def headline(self) -> str:
@@ -105,26 +103,10 @@ def explain(
 
     pushes = _shapley(others, own.matrix[0], output, outputs[output] - means[output])
     ranked = sorted(zip(own.variables, pushes.tolist(), strict=True), key=lambda pair: -abs(pair[1]))
-    cells = {name: spell_value(column.kind, column.values[0], column.labels) for name, column in own.variables.items()}
+    cells = {name: column.spell(column.values[0]) for name, column in own.variables.items()}
     contributions = dict(ranked) | dict.fromkeys(ignored, 0.0)
     return Explanation(
         prediction, explained, float(outputs[output]), float(means[output]), average_of, contributions, cells
-    )
-
-
-def spell_value(kind: str, value: float, labels: Any = ()) -> str:
-    """One of a Variable's values, as text."""
-    if np.isnan(value):
-        return "(empty or new)" if kind == "category" else "(empty)"
-    if kind == "date":
-        moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=round(value))
-        return str(moment).removesuffix(" 00:00:00")
-    if kind == "category":
-        return str(labels[int(value)])
-    return (
-        format(value, ",.10g" if abs(value) >= 1e4 else ".10g")
-        if abs(value) < 1e10 and round(value, 4) == value
-        else figure(value)
     )
 
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glassnet.model.fitted import Model, Score
+from glassnet.model.fitted import Model
 from glassnet.model.fitting import fit_model
-from glassnet.model.metrics import measure, measure_guessing
 from glassnet.model.parallel import Progress
 from glassnet.model.problem import Problem
+from glassnet.model.scoring import score
 from glassnet.model.settings import Settings
 from glassnet.model.splits import FOLDS, Split
 
@@ -111,14 +111,9 @@ def train_and_score(
         model.fingerprint = model.fingerprint_of(problem.table, problem.truth)
     trained = Trained(model, problem, trials)
     if trials:
-        truth = problem.truth[trained.held_out]
-        guesser = trials[0].model if len(trials) == 1 else model
-        model.score = Score(
-            metrics=measure(model.target, truth, trained.outputs),
-            guessing=measure_guessing(model.target, truth, guesser.target.guess),
-            rows=len(truth),
-            split=describe_split(problem, splits),
-        )
+        guess = (trials[0].model if len(trials) == 1 else model).target.guess
+        rows, words = problem.subset(trained.held_out), describe_split(problem, splits)
+        model.score = score(model.target, rows, trained.outputs, words, guess)
     return trained
 
 
@@ -137,12 +132,11 @@ def describe_split(problem: Problem, splits: list[Split]) -> str:
     if problem.groups is not None:
         group = f'"{problem.group_name}"' if problem.group_name else "group"
         return f"{words}, with the rows of each {group} kept together"
-    return words + ", stratified by class" * (problem.classify and problem.times is None)
+    return f"{words}, stratified by class" if problem.splitter.classes is not None and problem.times is None else words
 
 
 def _nearly_all(problem: Problem, split: Split) -> bool:
     """Whether the training side has nearly all the rows, and every class."""
-    every_class = (
-        not problem.classify or np.bincount(problem.truth[split.train], minlength=problem.target.outputs).all()
-    )
+    classes = problem.splitter.classes
+    every_class = classes is None or np.bincount(classes[split.train], minlength=problem.target.outputs).all()
     return bool(every_class) and len(split.train) >= 0.9 * len(problem)

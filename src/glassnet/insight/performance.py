@@ -6,6 +6,7 @@ import numpy as np
 
 from glassnet.errors import InputError
 from glassnet.insight.subject import Subject
+from glassnet.model.metrics import auc, average_precision, ranked_counts
 
 MOST_CLASSES = 30
 _CURVE_POINTS = 300
@@ -96,12 +97,10 @@ def rankings(subject: Subject) -> list[Ranking]:
     for number in [subject.positive] if len(counts) == 2 else commonest:
         if not 0 < counts[number] < counts.sum():
             continue
-        scores, belongs = -subject.outputs[:, number], subject.truth == number
-        thresholds = np.append(-np.inf, np.unique(scores))
-        hits, alarms = (np.searchsorted(np.sort(scores[rows]), thresholds, "right") for rows in (belongs, ~belongs))
+        hits, alarms = ranked_counts(subject.truth == number, subject.outputs[:, number])
         recall, false_alarms = hits / hits[-1], alarms / alarms[-1]
         precision = hits[1:] / (hits + alarms)[1:]
-        areas = float(np.trapezoid(recall, false_alarms)), float(np.diff(recall) @ precision)
+        areas = auc(hits, alarms) or 0.0, average_precision(hits, alarms) or 0.0
         # Points evenly spaced along the curve keep its corners, where evenly spaced thresholds would not.
         drawn = np.unique(np.searchsorted(recall + false_alarms, np.linspace(0, 2, _CURVE_POINTS)))
         curves = recall[drawn], false_alarms[drawn], np.append(precision[0], precision)[drawn]

@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from glassnet.data.table import Table, as_table
+from glassnet.data.table import Table
 from glassnet.insight.holdout import Trained
 from glassnet.insight.sampling import sample_rows
-from glassnet.model.fitted import Model
-from glassnet.model.metrics import labelled_table
+from glassnet.model.fitted import Model, Score
+from glassnet.model.problem import Problem
+from glassnet.model.scoring import rows_to_score, score
 from glassnet.model.splits import Split
 
 Origin = Literal["held-out", "validation", "training", "other"]
@@ -18,11 +19,10 @@ Origin = Literal["held-out", "validation", "training", "other"]
 
 @dataclass(frozen=True)
 class Scored:
-    """`table` and `truth` hold all the labelled rows. `outputs` has a line for each of `rows`."""
+    """`outputs` has a line for each of `rows`, which are some or all of the `labelled` ones."""
 
     model: Model
-    table: Table
-    truth: np.ndarray
+    labelled: Problem
     rows: np.ndarray
     outputs: np.ndarray
     origin: Origin
@@ -30,29 +30,32 @@ class Scored:
     that watched it without training on it. `other` rows are not the training table, and no more is known."""
     splits: list[Split] = field(default_factory=list)
     """The splits that held the rows out, if they are known."""
-    unlabelled: int = 0
-    """How many of the rows that were given had no label."""
+
+    @property
+    def predicted(self) -> Problem:
+        return self.labelled.subset(self.rows)
+
+    @property
+    def score(self) -> Score:
+        return score(self.model.target, self.predicted, self.outputs)
 
     @classmethod
     def of_training(cls, trained: Trained) -> "Scored":
         model, problem = trained.model, trained.problem
         if not trained.trials:
-            outputs = model.outputs(problem.table, Counter())
-            return cls(model, problem.table, problem.truth, np.arange(len(problem)), outputs, "training")
+            return cls(model, problem, np.arange(len(problem)), model.outputs(problem.table, Counter()), "training")
         splits = [trial.split for trial in trained.trials]
-        return cls(model, problem.table, problem.truth, trained.held_out, trained.outputs, "held-out", splits)
+        return cls(model, problem, trained.held_out, trained.outputs, "held-out", splits)
 
     @classmethod
     def of(cls, model: Model, x: Any, y: Any) -> "Scored":
-        given = as_table(x)
-        table, truth = labelled_table(model, given, y)
-        unlabelled = len(given) - len(table)
-        seen = model.fingerprint == model.fingerprint_of(table, truth)
-        if seen and model.out_of_fold is not None and _in_training_order(model, table, model.out_of_fold):
+        labelled = rows_to_score(model, x, y)
+        seen = model.fingerprint == model.fingerprint_of(labelled.table, labelled.truth)
+        if seen and model.out_of_fold is not None and _in_training_order(model, labelled.table, model.out_of_fold):
             rows = np.flatnonzero(~np.isnan(model.out_of_fold[:, 0]))
-            return cls(model, table, truth, rows, model.out_of_fold[rows], "validation", [], unlabelled)
-        outputs = model.outputs(table, Counter())
-        return cls(model, table, truth, np.arange(len(table)), outputs, "training" if seen else "other", [], unlabelled)
+            return cls(model, labelled, rows, model.out_of_fold[rows], "validation")
+        outputs = model.outputs(labelled.table, Counter())
+        return cls(model, labelled, np.arange(len(labelled)), outputs, "training" if seen else "other")
 
 
 def _in_training_order(model: Model, table: Table, out_of_fold: np.ndarray) -> bool:

@@ -13,6 +13,7 @@ from glassnet.nn.engine.examples import as_inputs, as_numbers
 from glassnet.nn.history import History
 from glassnet.nn.losses import BinaryCrossEntropy, SoftmaxCrossEntropy
 from glassnet.nn.network import Network
+from glassnet.printing import spell_number
 
 MOST_ROWS = 20_000
 MOST_CELLS = 10_000_000
@@ -23,7 +24,7 @@ class Variable:
     """One column, as the user knows it."""
 
     name: str
-    kind: Literal["number", "date", "category"]
+    axis: Literal["number", "date", "category"]
     places: np.ndarray
     """The network's inputs that come from it."""
     values: np.ndarray
@@ -31,6 +32,7 @@ class Variable:
     encode: Callable[[np.ndarray], np.ndarray]
     """From such values to the inputs at `places`."""
     labels: Sequence[str] = ()
+    spell: Callable[[float], str] = spell_number
 
 
 @dataclass(frozen=True)
@@ -158,7 +160,7 @@ def network_subject(
     matrix = everything[rows].astype(np.float64)
 
     yes_or_no = isinstance(network.loss_function, BinaryCrossEntropy) and outputs == 1
-    count = 2 if yes_or_no else outputs * isinstance(network.loss_function, SoftmaxCrossEntropy)
+    count = 2 if yes_or_no else outputs if isinstance(network.loss_function, SoftmaxCrossEntropy) else 0
     names = list(getattr(x, "columns", [f"x{place}" for place in range(width)])) if names is None else names
     labels = [str(label) for label in (range(count) if classes is None else classes)]
     if len(set(names)) != width or len(names) != width or len(labels) != count:

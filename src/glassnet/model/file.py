@@ -1,5 +1,6 @@
 """The model file: safetensors arrays with a versioned JSON description. docs/model-file.md gives the format."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +19,7 @@ from glassnet.nn.network import Network
 if TYPE_CHECKING:
     from glassnet.model.fitted import Model
 
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 4 << 30
 MOST_DESCRIPTION_BYTES = 90_000_000  # safetensors reads no header over 100 MB
 
@@ -45,6 +46,9 @@ def load_file(path: PathLike) -> "Model | Network":
     """Read whichever of the two a file holds. Nothing in the file is ever run."""
     description, arrays = _read(path)
     try:
+        stated = description.pop("checksum", None)
+        if (stated or description["version"] > 1) and stated != checksum(description, arrays):
+            raise ValueError("its contents do not match its checksum. Copy it again")
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError("some of its numbers are not finite")
         networks = _restore_networks(description["networks"], arrays)
@@ -65,6 +69,14 @@ def load_model(path: PathLike) -> "Model":
     return model
 
 
+def checksum(description: dict[str, Any], arrays: Arrays) -> str:
+    digest = hashlib.sha256(json.dumps(description, separators=(",", ":")).encode())
+    for name in sorted(arrays):
+        digest.update(f"{name} {arrays[name].dtype} {list(arrays[name].shape)}".encode())
+        digest.update(arrays[name].reshape(-1).data)
+    return digest.hexdigest()
+
+
 def _write(path: PathLike, description: dict[str, Any], networks: list[Network], arrays: Arrays) -> None:
     description = {"version": VERSION, "written_by": glassnet.__version__} | description
     description["networks"] = [network.describe() for network in networks]
@@ -72,10 +84,11 @@ def _write(path: PathLike, description: dict[str, Any], networks: list[Network],
         arrays |= {f"networks.{place}.{name}": array for name, array in network.arrays().items()}
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise InputError(f"Some weights are not finite, so {path} was not written. Train again at a lower rate.")
-    text = json.dumps(description, separators=(",", ":"))
+    arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
+    text = json.dumps(description | {"checksum": checksum(description, arrays)}, separators=(",", ":"))
     if len(json.dumps(text)) > MOST_DESCRIPTION_BYTES or sum(array.nbytes for array in arrays.values()) > MOST_BYTES:
         raise InputError(f"The model is too large for a model file, so {path} was not written.")
-    contents = safetensors.numpy.save({name: np.array(a, order="C") for name, a in arrays.items()}, {_KEY: text})
+    contents = safetensors.numpy.save(arrays, {_KEY: text})
     with atomic_write(path) as file:
         file.write(contents)
 
@@ -83,7 +96,7 @@ def _write(path: PathLike, description: dict[str, Any], networks: list[Network],
 def _read(path: PathLike) -> tuple[dict[str, Any], Arrays]:
     location = Path(path).expanduser()
     if not location.is_file():
-        raise InputError(f"There is no model file {path}." + " That is a folder." * location.is_dir())
+        raise InputError(f"There is no model file {path}." + (" That is a folder." if location.is_dir() else ""))
     if location.stat().st_size > MOST_BYTES + MOST_DESCRIPTION_BYTES:
         raise InputError(f"{path} is larger than any model file: the limit is {MOST_BYTES >> 30} GB.")
     with location.open("rb") as start:
@@ -92,7 +105,7 @@ def _read(path: PathLike) -> tuple[dict[str, Any], Arrays]:
         with safetensors.safe_open(location, framework="numpy") as file:
             description = json.loads((file.metadata() or {})[_KEY])
             version, names = description["version"], file.keys()
-            if version == VERSION and all(file.get_slice(name).get_dtype() in _ARRAY_TYPES for name in names):
+            if version in (1, VERSION) and all(file.get_slice(name).get_dtype() in _ARRAY_TYPES for name in names):
                 return description, {name: file.get_tensor(name) for name in names}
     except (safetensors.SafetensorError, ValueError, TypeError, KeyError, RecursionError) as error:
         if ours:
@@ -100,7 +113,7 @@ def _read(path: PathLike) -> tuple[dict[str, Any], Arrays]:
         raise InputError(f"{path} is not a glassnet model file. `glassnet train` makes one.") from error
     if isinstance(version, int) and version > VERSION:
         raise InputError(
-            f"{path} comes from a newer glassnet: its format is version {version}, and this one reads version "
+            f"{path} comes from a newer glassnet: its format is version {version}, and this one reads up to "
             f"{VERSION}. Upgrade glassnet to load it."
         )
     raise InputError(f"{path} is a damaged model file: its version or the type of an array is unknown.")
@@ -122,7 +135,7 @@ def _restore_model(description: dict[str, Any], networks: list[Network], arrays:
     from glassnet.data.encoding import Encoding
     from glassnet.model.fitted import Model, Score
     from glassnet.model.settings import Settings
-    from glassnet.model.target import Classes, Quantities
+    from glassnet.model.target import TARGETS
     from glassnet.nn.history import History
 
     def part(name: str, kind: Any) -> Any:
@@ -130,7 +143,7 @@ def _restore_model(description: dict[str, Any], networks: list[Network], arrays:
 
     model = Model(
         encoding=part("encoding", Encoding),
-        target=part("target", {"classify": Classes, "regress": Quantities}[description["task"]]),
+        target=part("target", TARGETS[description["task"]]),
         networks=networks,
         histories=[History.restore(history) for history in description["histories"]],
         settings=Settings(**description["settings"]),

@@ -3,24 +3,26 @@
 import hashlib
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from glassnet.data.copies import mix_in
 from glassnet.data.encoding import Encoding, warn_of_unseen
 from glassnet.data.table import as_table
 from glassnet.errors import InputError
+from glassnet.files.streaming import Wanted
+from glassnet.model.metrics import Metrics
 from glassnet.model.settings import Settings
-from glassnet.model.target import Classes, Target, Task
+from glassnet.model.targets.target_kind import Target, Task
 from glassnet.nn.history import History
 from glassnet.nn.network import Network
-
-Metrics = dict[str, float | None]
-"""A measure is None where the rows cannot give it, as with AUC on rows of one class."""
+from glassnet.notes import Advice
+from glassnet.pickling import Lasting
 
 
 @dataclass(frozen=True)
-class Score:
+class Score(Lasting):
     """How a model did on rows that it was not trained on."""
 
     metrics: Metrics
@@ -32,7 +34,7 @@ class Score:
 
 
 @dataclass
-class Model:
+class Model(Lasting):
     """The average of one or more networks, behind the column handling that they were trained with."""
 
     encoding: Encoding
@@ -57,13 +59,7 @@ class Model:
 
     @property
     def task(self) -> Task:
-        return "classify" if isinstance(self.target, Classes) else "regress"
-
-    @property
-    def classes(self) -> np.ndarray:
-        if not isinstance(self.target, Classes):
-            raise InputError("This model predicts numbers, so it has no classes.")
-        return self.target.classes
+        return self.target.task
 
     def outputs(self, x: Any, unseen: Counter[str] | None = None) -> np.ndarray:
         """Float64 (rows, outputs): the classes' probabilities, or the targets in their own units.
@@ -72,11 +68,9 @@ class Model:
         """
         table = as_table(x)
         counts: Counter[str] = Counter() if unseen is None else unseen
-        if not len(table):
-            self.encoding.locate(table)
         outputs = np.empty((len(table), self.target.outputs))
-        for rows, chunk in table.chunks(self.encoding.chunk_rows):
-            outputs[rows] = self.outputs_encoded(self.encoding.encode(chunk, counts))
+        for rows, matrix in self.encoding.encode_in_chunks(table, counts):
+            outputs[rows] = self.outputs_encoded(matrix)
         if unseen is None:
             warn_of_unseen(counts)
         return outputs
@@ -86,46 +80,38 @@ class Model:
         scores = np.array([network.scores(matrix) for network in self.networks], dtype=np.float64)
         return self.from_scores(scores).sum(axis=0) / len(self.networks)
 
-    def from_scores(self, scores: np.ndarray) -> np.ndarray:
+    def from_scores(self, scores: Any) -> Any:
         """A network's raw scores as outputs."""
-        if isinstance(self.target, Classes):
-            return soften(scores, self.temperature)
-        return self.target.from_network(scores)
-
-    def decide(self, outputs: np.ndarray) -> np.ndarray:
-        """Outputs as predictions: the likeliest class, or the numbers, as a vector if there is one target."""
-        if isinstance(self.target, Classes):
-            return self.target.classes[outputs.argmax(axis=1)]
-        return outputs[:, 0] if self.target.outputs == 1 else outputs
-
-    def predict(self, x: Any) -> np.ndarray:
-        return self.decide(self.outputs(x))
+        return self.target.link(scores, self.temperature)
 
     def truth(self, y: Any) -> np.ndarray:
         """Labels as class numbers (or MISSING or UNKNOWN), or as a (rows, targets) matrix with NaN in the gaps."""
         return self.target.read(y, self.encoding.conventions)
 
+    def wanted(self, labels: Literal["no", "if present", "yes"] = "no", labels_in: str | None = None) -> Wanted:
+        """What to read from a file of new rows. `labels_in` is the labels' column, if not named as in training."""
+        kinds: dict[str, str] = {name: column.holds for name, column in self.encoding.columns.items()}
+        name = self.target.name or "the target"
+        if labels == "yes" and self.target.outputs > 1 and not self.target.class_names:
+            raise InputError(f"This model predicts {self.target.in_words}. Score it in Python, with `score`.")
+        if labels == "yes" and self.target.name is None and labels_in is None:
+            raise InputError("This model does not know the name of its target column.", Advice("Give {}.", "target"))
+        optional = name if labels == "if present" and name not in kinds else None
+        if labels == "yes" or optional:
+            kinds[name] = self.target.holds
+        return Wanted(
+            kinds, self.encoding.names, self.encoding.learned, {name: labels_in} if labels_in else {}, optional
+        )
+
     def fingerprint_of(self, x: Any, truth: np.ndarray) -> str:
-        """A digest of the labelled rows. Their order, the columns' order and the file's format do not change it."""
+        """A digest of labelled rows. Their order, the columns' order and the file's format do not change it."""
         total = 0
         for rows, chunk in as_table(x).chunks(8 * self.encoding.chunk_rows):
-            digest = np.zeros(len(chunk), dtype=np.uint64)
+            digests = np.zeros(len(chunk), dtype=np.uint64)
             for column in (*self.encoding.read(chunk).values(), *truth[rows].reshape(len(chunk), -1).T):
                 with np.errstate(over="ignore"):
                     rounded = column.astype(np.float32) + np.float32(0)  # adding 0 turns -0.0 into 0.0
                 rounded[rounded != rounded] = np.inf
-                digest ^= rounded.view(np.uint32)
-                digest *= np.uint64(0x9E3779B97F4A7C15)
-                digest ^= digest >> np.uint64(29)
-            total += int(digest[self.target.labelled(truth[rows])].sum())
+                mix_in(digests, rounded.view(np.uint32))
+            total += int(digests.sum())
         return hashlib.sha256(str(total % 2**64).encode()).hexdigest()[:32]
-
-    def was_trained_on(self, x: Any, y: Any) -> bool:
-        """Whether these are the rows of the training table, so that a score on them flatters the model."""
-        return self.fingerprint == self.fingerprint_of(x, self.truth(y))
-
-
-def soften(scores: np.ndarray, temperature: float) -> np.ndarray:
-    """The softmax of `scores / temperature` along the last axis."""
-    powers = np.exp((scores - scores.max(axis=-1, keepdims=True)) / temperature)
-    return powers / powers.sum(axis=-1, keepdims=True)

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from glassnet.data.encoding import learn_encoding
-from glassnet.data.table import as_table
+from glassnet.data.kinds.column import Hindsight
 from glassnet.model.blending import blend
 from glassnet.model.fitted import Model
 from glassnet.model.members import EncodedRows, count_turns, member_splits, new_members, train_members
 from glassnet.model.parallel import Progress
-from glassnet.model.problem import Problem, labelled_rows
+from glassnet.model.problem import Problem, labelled_rows, require_known_labels, split_target
 from glassnet.model.recipe import FEWEST_TO_VALIDATE, Recipe
 from glassnet.model.settings import Settings
 from glassnet.model.splits import FOLDS, Split
-from glassnet.model.target import Classes
+from glassnet.model.targets.quantities import Quantities
 
 
 def fit_model(
@@ -39,8 +39,8 @@ def fit_model(
     recipe = recipe_of(model)
     own = None
     if validation is not None:
-        rows = labelled_rows(as_table(validation[0]), validation[1], model.target, *validation[2:3])
-        own = encode_rows(model, rows)
+        x, y, weights = (*validation, None)[:3]
+        own = encode_rows(model, labelled_rows(*split_target(x, y), model.target, weights, model.encoding.conventions))
 
     turns = count_turns(recipe)
     splits: list[Split | None] = [None] * turns
@@ -67,7 +67,7 @@ def start_model(problem: Problem, settings: Settings, seed: int = 0) -> Model:
     """A model whose column handling is learned from `problem`, after one epoch on it. `train_further` goes on."""
     model, data = prepare(problem, settings, seed)
     recipe = recipe_of(model)
-    if not isinstance(model.target, Classes):  # a target that has not varied yet still may
+    if isinstance(model.target, Quantities):  # a target that has not varied yet still may
         model.target = replace(model.target, spread=[spread or 1.0 for spread in model.target.spread])
     model.networks = [recipe.network(style, own_seed) for style, _, own_seed in new_members(recipe, seed)]
     model.histories = [recipe.train_on(network, *data) for network in model.networks]
@@ -86,39 +86,33 @@ def train_further(model: Model, problem: Problem) -> None:
 def prepare(problem: Problem, settings: Settings, seed: int) -> tuple[Model, EncodedRows]:
     """A model without networks yet, and its training rows."""
     target = problem.target.fitted_to(problem.truth, problem.weights)
-    if "category" in problem.roles.kinds.values():
+    if {*problem.roles.kinds.values()} - {"number", "ignored"}:
         statistics, folds = target.for_statistics(problem.truth), problem.splitter.folds(FOLDS, seed)
     else:
         statistics = folds = np.empty(0)
-    encoding, matrix = learn_encoding(problem.table, problem.roles, statistics, folds)
+    encoding, matrix = learn_encoding(problem.table, problem.roles, Hindsight(statistics, folds))
     model = Model(encoding, target, [], [], settings, len(problem), asked=settings, seed=seed)
     model.settings = recipe_of(model).settings
     return model, EncodedRows(matrix, target.for_network(problem.truth), row_weights(problem))
 
 
 def recipe_of(model: Model) -> Recipe:
-    return Recipe.choose(
-        model.settings,
-        rows=model.rows,
-        inputs=model.encoding.width,
-        numbers=model.encoding.numbers,
-        outputs=model.target.outputs,
-        shares=model.target.guess if model.task == "classify" else None,
-    )
+    encoding = model.encoding
+    return Recipe.choose(model.settings, model.target, rows=model.rows, inputs=encoding.width, numbers=encoding.numbers)
 
 
 def encode_rows(model: Model, problem: Problem) -> EncodedRows:
+    require_known_labels(problem)
     return EncodedRows(
         model.encoding.encode(problem.table), model.target.for_network(problem.truth), row_weights(problem)
     )
 
 
 def row_weights(problem: Problem) -> np.ndarray | None:
-    weights = problem.weights
-    if isinstance(problem.target, Classes) and problem.target.weights is not None:
-        weights = np.take(problem.target.weights, problem.truth) * (1 if weights is None else weights)
-    if weights is None:
+    factors = [each for each in (problem.weights, problem.target.row_weights(problem.truth)) if each is not None]
+    if not factors:
         return None
+    weights = np.prod(factors, axis=0)
     # Their scale means nothing. None is quite zero, so that every fold has some weight.
     weights = np.maximum(weights / max(weights.max(), 1e-300), 1e-12)
     return (weights / weights.mean()).astype(np.float32)

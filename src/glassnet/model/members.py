@@ -82,7 +82,7 @@ def member_splits(problem: Problem, turns: int, seed: int) -> list[Split | None]
 
 def _keep_every_class(problem: Problem, held: np.ndarray) -> np.ndarray:
     """Give back to training the rows of any class that it would otherwise never see."""
-    if not problem.classify:
+    if problem.splitter.classes is None:
         return held
     needed = (np.bincount(problem.truth[~held], minlength=problem.target.outputs) == 0)[problem.truth]
     if problem.groups is not None:
@@ -112,7 +112,7 @@ def _train_member(
     progress: Progress | None,
 ) -> Member:
     network = recipe.network(style, seed)
-    if recipe.classify:
+    if recipe.target.strata(data.y) is not None:
         _deal_by_appearance(network, data.y)
     rows = {"rows": split and split.train, "sample_weight": data.weights, "validation": watched}
     history = recipe.train(network, data.x, data.y, progress, threads=threads, record=record, **rows)

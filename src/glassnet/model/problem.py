@@ -1,24 +1,27 @@
 """A table made ready to learn from: its labelled rows, what each column is, and how rows may be split."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from glassnet.data.identifiers import as_groups, copied_rows
-from glassnet.data.roles import Roles, choose_roles
-from glassnet.data.table import Table, as_cells, as_table, to_numbers, to_seconds
-from glassnet.data.values import UNKNOWN, Distinct, factorize
+from glassnet.data.cells import cell_type, settle_column
+from glassnet.data.copies import copied_rows
+from glassnet.data.features import KINDS
+from glassnet.data.identifiers import as_groups
+from glassnet.data.roles import Roles, choose_roles, type_columns
+from glassnet.data.table import Table, as_cells, as_floats, as_table
+from glassnet.data.values import Distinct
 from glassnet.errors import InputError
-from glassnet.files.cells.parsing import Conventions
-from glassnet.files.names import find_column
+from glassnet.files.cells.conventions import Conventions
+from glassnet.files.names import find_column, quoted
+from glassnet.files.reading import Source
 from glassnet.model.splits import Splitter
-from glassnet.model.target import Classes, Quantities, Target, Task, guess_task
-
-if TYPE_CHECKING:
-    from glassnet.files.reading import Source
+from glassnet.model.target import TARGETS, guess_task
+from glassnet.model.targets.target_kind import Target, Task
+from glassnet.notes import Advice, Note, counted, doubt
 
 Names = Sequence[str | int] | str | None
 
@@ -38,15 +41,12 @@ class Problem:
     group_name: str | None = None
     time_name: str | None = None
     grouped_by_copies: bool = False
-    notes: list[str] = field(default_factory=list)
-    """Plain sentences on what was decided, apart from the ignored columns, which are in `roles`."""
+    unlabelled: int = 0
+    """How many of the rows that were given had no label."""
+    notes: list[Note] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.table)
-
-    @property
-    def classify(self) -> bool:
-        return isinstance(self.target, Classes)
 
     @property
     def source_rows(self) -> np.ndarray:
@@ -55,7 +55,7 @@ class Problem:
 
     @property
     def splitter(self) -> Splitter:
-        return Splitter(len(self), self.truth if self.classify else None, self.groups, self.times)
+        return Splitter(len(self), self.target.strata(self.truth), self.groups, self.times)
 
     def subset(self, rows: np.ndarray) -> "Problem":
         """The same problem on some of its rows. The table is not copied."""
@@ -78,58 +78,71 @@ def pose(
     keep: Names = None,
     classes: Any = None,
     more_to_come: bool = False,
-    conventions: Conventions | None = None,
 ) -> Problem:
-    """Check and understand inputs `x` and a target `y`.
+    """Check and understand inputs `x` and a target `y`, which is one label for each row or a column's name.
 
     `groups` and `times` are a column's name or one value for each row. With `more_to_come`, these are only the
-    first rows, and `classes` lists all the classes. `conventions` are given for a table whose reader has typed it.
+    first rows, and `classes` lists all the classes.
     """
-    table = as_table(x)
+    table, y = split_target(x, y)
     if not len(table):
         raise InputError("The table has no rows to learn from.")
+    conventions = table.conventions or Conventions()
     name = y.name if isinstance(getattr(y, "name", None), str) and y.name else None
-    target = Classes.learn(y if classes is None else classes, name) if task == "classify" else Quantities.learn(y, name)
-    problem = labelled_rows(table, y, target, weights, conventions)
+    problem = labelled_rows(
+        table, y, TARGETS[task].learn(y if classes is None else classes, name), weights, conventions
+    )
+    require_known_labels(problem)
+    strata = problem.target.strata(problem.truth)
     if len(problem) < 2 and not more_to_come:
         raise InputError("There is only one labelled row (1 sample), and training needs at least two.")
-    if isinstance(target, Classes):
-        if not more_to_come and np.ptp(problem.truth) == 0:
-            raise InputError("The rows that have any weight are all of one class. A classifier needs two or more.")
-        class_weights = _weigh_classes(class_weight, target, problem.truth, problem.weights)
-        problem = replace(problem, target=replace(target, weights=class_weights))
-    elif class_weight is not None:
-        raise InputError("Class weights need classes, but the target is a quantity.")
+    if strata is not None and np.ptp(strata) == 0 and not more_to_come:
+        raise InputError("The rows that have any weight are all of one class. A classifier needs two or more.")
+    if class_weight is not None:
+        problem = replace(problem, target=problem.target.weighed(class_weight, problem.truth, problem.weights))
 
     ignored = dict.fromkeys(_find(ignore, table), "you asked for that")
+    kept = [*_find(keep, table), *_find(categories, table)]
     if groups is not None:
         group_name, cells = _column_or_values(groups, table, problem, "groups")
         problem = replace(problem, groups=as_groups(Distinct.of(cells).codes), group_name=group_name)
-        if group_name is not None and group_name not in (*_find(keep, table), *_find(categories, table)):
+        if group_name is not None and group_name not in kept:
             ignored[group_name] = "it names the groups whose rows stay together"
+    settled, roles = type_columns(problem.table, ignored, _find(categories, table))
+    problem = replace(problem, table=settled, roles=roles)
     if times is not None:
         time_name, cells = _column_or_values(times, table, problem, "times")
         problem = replace(problem, times=_read_times(cells, time_name or "times", conventions), time_name=time_name)
 
-    roles = choose_roles(
-        problem.table,
-        classify=problem.classify,
-        ignore=ignored,
-        categories=_find(categories, table),
-        keep=_find(keep, table),
-        groups=problem.groups,
-        answers=problem.truth.reshape(len(problem), -1)[:, 0].astype(np.float64),
-        conventions=conventions,
+    answers = problem.truth.reshape(len(problem), -1)[:, 0].astype(np.float64)
+    choose_roles(
+        settled, roles, classify=strata is not None, keep=kept, groups=problem.groups, answers=answers,
         more_to_come=more_to_come,
-    )
+    )  # fmt: skip
+    return _with_found_groups(replace(problem, notes=problem.notes + roles.notes))
+
+
+def _with_found_groups(problem: Problem) -> Problem:
+    """Rows stay together if they share a repeated identifier, or if they are copies of one another."""
+    table, roles = problem.table, problem.roles
     if roles.group is not None:
-        codes = Distinct.of(problem.table.cells(table.names.index(roles.group))).codes
-        problem = replace(problem, groups=as_groups(codes), group_name=roles.group)
-    return replace(problem, roles=roles, notes=problem.notes + roles.notes)
+        codes = Distinct.of(table.cells(table.names.index(roles.group))).codes
+        return replace(problem, groups=as_groups(codes), group_name=roles.group)
+    if problem.groups is not None or problem.times is not None:
+        return problem
+
+    def columns() -> Iterator[np.ndarray]:
+        for place, kind in enumerate(roles.kinds.values()):
+            if kind != "ignored":
+                cells = table.cells(place)
+                yield Distinct.of(cells).codes if KINDS[kind].holds == "text" else as_floats(cells)
+
+    copies = copied_rows(columns, len(problem))
+    return replace(problem, groups=copies, grouped_by_copies=copies is not None)
 
 
-def pose_source(source: "Source", task: Task | None = None, **options: Any) -> Problem:
-    """`pose` for a file that was read with `target=`. The task is guessed unless it is given."""
+def pose_source(source: Source, task: Task | None = None, **options: Any) -> Problem:
+    """`pose` for a file that was read with `target=`. Columns count from 1, and the task is guessed if not given."""
     assert source.target is not None and source.labels is not None
     column = source.table[source.target]
     for option in ("groups", "times", "ignore", "categories", "keep"):  # positions count the target column too
@@ -141,68 +154,67 @@ def pose_source(source: "Source", task: Task | None = None, **options: Any) -> P
     if source.table.width == 1:
         raise InputError(f'The table has no column besides the target, "{source.target}", to learn from.')
 
-    task = task or guess_task(column)
+    chosen = task or guess_task(column)
     typed_as_written = column.dtype.is_integer() and column.cast(pl.String).equals(source.labels)
-    if task == "classify" and not typed_as_written:
+    if chosen == "classify" and not typed_as_written:
         column = source.labels.alias(source.target)
-    problem = pose(source.table.drop(source.target), column, task, conventions=source.conventions, **options)
-    if problem.groups is not None or problem.times is not None:
-        return problem
-    # A held-out row whose copy was trained on is no test.
-    inputs = source.table[[name for name, kind in problem.roles.kinds.items() if kind != "ignored"]]
-    copies = copied_rows(inputs if len(problem) == len(inputs) else inputs[problem.source_rows])
-    return replace(problem, groups=copies, grouped_by_copies=copies is not None)
+    inputs = replace(as_table(source.table.drop(source.target)), conventions=source.conventions)
+    problem = pose(inputs, column, chosen, **options)
+    if task is None and len(classes := problem.target.class_names) > max(20, 0.8 * len(problem)):
+        raise InputError(
+            f'The target "{source.target}" is text with {len(classes):,} different values in {len(problem):,} rows, '
+            f"such as {quoted(classes[:3])}. If it should hold numbers, correct its other cells.",
+            Advice("If these really are classes, give {}.", "task", ("classify",)),
+        )
+    return problem
 
 
-def labelled_rows(
-    table: Table, y: Any, target: Target, weights: Any = None, conventions: Conventions | None = None
-) -> Problem:
+def split_target(x: Any, y: Any) -> tuple[Table, Any]:
+    """The inputs and the labels. `y` may name a column of `x`."""
+    table = as_table(x)
+    if not isinstance(y, str):
+        return table, y
+    name = find_column(y, table.names, by_position=False)
+    if not isinstance(table.frame, pl.DataFrame) and not hasattr(table.frame, "iloc"):
+        raise InputError("The target can be given by name only in a data frame. Give one label for each row.")
+    others = table.frame.drop(name) if isinstance(table.frame, pl.DataFrame) else table.frame.drop(columns=name)
+    return replace(as_table(others), conventions=table.conventions), table.frame[name]
+
+
+def labelled_rows(table: Table, y: Any, target: Target, weights: Any, conventions: Conventions) -> Problem:
     """The rows that have a label and some weight, for a target that is known already. No roles are chosen."""
     truth = target.read(y, conventions)
     if len(truth) != len(table):
         raise InputError(f"There are {len(table):,} rows of inputs but {len(truth):,} labels. Give one for each row.")
-    if isinstance(target, Classes) and np.any(truth == UNKNOWN):
-        row = int(np.argmax(truth == UNKNOWN))
-        raise InputError(f"The label in row {row + 1} is not one of the model's classes, {target.labels[:20]}.")
     used = target.labelled(truth)
     if not used.any():
-        raise InputError("No row has a label, so there is nothing to learn from.")
+        raise InputError("No row has a label, so there is nothing to learn from or to score.")
     unlabelled = int(np.sum(~used))
-    notes = [f"{unlabelled:,} {'row has' if unlabelled == 1 else 'rows have'} no label, left out."] * bool(unlabelled)
+    notes = (
+        [doubt(f"{counted(unlabelled)} {'has' if unlabelled == 1 else 'have'} no label, left out.")]
+        if unlabelled
+        else []
+    )
     if weights is not None:
         weights = _read_weights(weights, len(table))
         used &= weights > 0
         if not used.any():
             raise InputError("The weight of every labelled row is zero, so there is nothing to learn from.")
-    problem = Problem(table, Roles(), target, truth, weights, notes=notes)
+    problem = Problem(table, Roles(), target, truth, weights, unlabelled=unlabelled, notes=notes)
     return problem if used.all() else problem.subset(np.flatnonzero(used))
 
 
-def _weigh_classes(choice: Any, target: Classes, truth: np.ndarray, weights: np.ndarray | None) -> list[float] | None:
-    """Each class's weight, from None, "balanced" or a dictionary of labels."""
-    if choice is None:
-        return None
-    if isinstance(choice, str) and choice == "balanced":
-        return (1 / (target.outputs * target.fitted_to(truth, weights).guess)).tolist()
-    if not isinstance(choice, dict):
-        raise InputError(f'class_weight must be "balanced" or a dictionary of labels and weights, not {choice!r}.')
-    class_weights = np.ones(target.outputs)
-    places = [target.lookup.find(label) for label in choice]
-    for label, place, weight in zip(choice, places, _read_weights(list(choice.values()), len(choice)), strict=True):
-        if place >= 0:
-            class_weights[place] = weight
-        elif len(set(places) - {place}) < target.outputs:  # a fold may lack a class, but this looks like a slip
-            raise InputError(f"class_weight names {label!r}, which is not one of the classes, {target.labels[:20]}.")
-    if not class_weights[truth].any():
-        raise InputError("class_weight gives every row a weight of zero.")
-    return class_weights.tolist()
+def require_known_labels(problem: Problem) -> None:
+    if not (known := problem.target.known(problem.truth)).all():
+        row, classes = problem.table.row_number(int(known.argmin())), quoted(problem.target.class_names, 20)
+        raise InputError(f"The label in row {row} is not one of the model's classes, {classes}.")
 
 
 def _read_weights(given: Any, rows: int) -> np.ndarray:
     cells = np.full(rows, given) if isinstance(given, int | float) else as_cells(given)
     if cells.shape != (rows,):
         raise InputError(f"There must be one weight for each of the {rows:,} rows, but their shape is {cells.shape}.")
-    weights = to_numbers(cells, "weights")
+    weights = settle_column(cells, "weights", "number", Conventions())[0]
     if not np.all(np.isfinite(weights) & (weights >= 0)):
         raise InputError("Weights must be finite numbers, and not negative.")
     return weights
@@ -231,11 +243,9 @@ def _column_or_values(given: Any, table: Table, problem: Problem, what: str) -> 
     return None, cells if len(problem) == len(table) else cells[np.isin(table.index, problem.table.index)]
 
 
-def _read_times(cells: np.ndarray, name: str, conventions: Conventions | None) -> np.ndarray:
-    numeric = cells.dtype.kind in "fium" or (
-        cells.dtype == object and all(isinstance(value, int | float) for value in factorize(cells)[0])
-    )
-    times = (to_numbers if numeric else to_seconds)(cells, name, conventions)
+def _read_times(cells: np.ndarray, name: str, conventions: Conventions) -> np.ndarray:
+    kind = "number" if cell_type(Table([name], True, [cells], range(len(cells))), 0) == "number" else "date"
+    times = settle_column(cells, name, kind, conventions)[0]
     if len(np.unique(times[~np.isnan(times)])) < 2:
         raise InputError(f'"{name}" cannot order the rows in time: it needs at least two different dates or numbers.')
     return np.where(np.isnan(times), -np.inf, times)  # a row of unknown time is never held out as a later one

@@ -14,12 +14,12 @@ import numpy as np
 from glassnet.compute.memory import Array
 from glassnet.model.parallel import Progress
 from glassnet.model.settings import Settings
+from glassnet.model.targets.target_kind import Target
 from glassnet.nn.activations import Activation
 from glassnet.nn.component import by_name
 from glassnet.nn.embedding import CURVES, NumberEmbedding
 from glassnet.nn.history import History
 from glassnet.nn.layers import Dense, Dropout, Layer, Scale
-from glassnet.nn.losses import MeanSquaredError, SoftmaxCrossEntropy
 from glassnet.nn.network import Network
 from glassnet.nn.optimizers import Adam, Optimizer, RMSProp
 from glassnet.nn.schedules import CosineDecay
@@ -51,27 +51,21 @@ _RATE_FACTORS = {NumberEmbedding: 0.5, Scale: 6}
 
 @dataclass(frozen=True)
 class Recipe:
-    """The first `numbers` of the `inputs` are continuous. `smoothing` is that of a classifier's labels."""
+    """The first `numbers` of the `inputs` are continuous."""
 
     settings: Settings
+    target: Target
     inputs: int
     numbers: int
-    outputs: int
-    classify: bool
-    smoothing: float = 0.0
     choice_of_styles: tuple[Style, ...] = (SHARP, SMOOTH)
 
     @classmethod
-    def choose(
-        cls, asked: Settings, *, rows: int, inputs: int, numbers: int, outputs: int, shares: Array | None
-    ) -> "Recipe":
-        """Fill in what `asked` leaves open. `shares` are the classes' shares of the rows, or None for a regression."""
-        recipe = cls(asked, inputs, numbers, outputs, classify=shares is not None)
+    def choose(cls, asked: Settings, target: Target, *, rows: int, inputs: int, numbers: int) -> "Recipe":
+        """Fill in what `asked` leaves open."""
+        recipe = cls(asked, target, inputs, numbers)
         if asked.hidden is not None:
             rate = 0.001 if by_name(Optimizer, asked.optimizer or "adam") in (Adam, RMSProp) else 0.01
             return recipe._with(Settings(asked.hidden, "relu", 0, "adam", rate, 200, 32, 0, members=1))
-        if shares is not None:  # What smoothing gives to a rare class must stay small beside that class's own share.
-            recipe = replace(recipe, smoothing=min(0.1, round(outputs * float(shares.min()) / 4, 3)))
         if rows < FEWEST_TO_VALIDATE:  # Nothing can tell the styles apart, and the smooth one assumes less.
             recipe = replace(recipe, choice_of_styles=(SMOOTH,))
         return recipe._sized_for(max(rows, 1))
@@ -80,13 +74,14 @@ class Recipe:
         return replace(self, settings=self.settings.over(defaults))
 
     def _sized_for(self, rows: int) -> "Recipe":
-        bits = max(1, math.log2(self.outputs)) if self.classify else 1  # What one label can teach.
+        classes = len(self.target.class_names)
+        bits = math.log2(max(classes, 2))  # What one label can teach.
         fewer = min(1, MANY_ROWS / rows)
         passes, work = EPOCHS * fewer**0.4, WORK_A_ROW * bits**0.5 * fewer**0.55
         batch_size = self.settings.batch_size or int(np.clip(2 ** round(math.log2(rows / 32)), 32, 256))
 
         # About one weight in a hidden layer for each bit in the labels; a regression gets by with a quarter of that.
-        if not self.classify:
+        if not classes:
             width, depth, steps, rate, decay = np.clip(math.sqrt(rows) / 2, 64, 256), 3, 1200, 0.007, 0.07
         elif rows < FEW_ROWS:
             width, depth, steps, rate, decay = 192, 1, np.clip(32 * math.sqrt(rows), 300, 800), 0.015, 0.06
@@ -95,7 +90,7 @@ class Recipe:
             depth, steps, rate, decay = 2 if rows * bits < MANY_ROWS else 3, 600, 0.01, 0.1
         epochs = max(round(passes), 3, math.ceil(steps / math.ceil(0.8 * rows / batch_size)))
         # The more rows there are, the less can be learned by heart, so the less the network needs holding back.
-        dropout = round((0.2 if self.classify else 0.03) * min(1, 5000 / rows) ** 0.75, 2)
+        dropout = round((0.2 if classes else 0.03) * min(1, 5000 / rows) ** 0.75, 2)
         # A very long run gains from finer steps, and its decay has many more of them to act in.
         rate, decay = round(rate * fewer**0.25, 5), round(decay * fewer**0.4, 4)
         defaults = Settings(None, None, dropout, "adam", rate, epochs, batch_size, decay, 32 * round(width / 32), depth)
@@ -108,7 +103,7 @@ class Recipe:
     def _weights_a_pair(self) -> int:
         total = 0
         for style, inputs in [(SMOOTH, self.inputs), (SHARP, self.inputs + CURVES * self.numbers)]:
-            widths = [inputs, *self._hidden(style), self.outputs]
+            widths = [inputs, *self._hidden(style), self.target.outputs]
             total += int(np.dot(widths[:-1], widths[1:]))
         return total
 
@@ -137,8 +132,7 @@ class Recipe:
         for width in self._hidden(style):
             layers += [Dense(width), by_name(Activation, self.settings.activation or style.activation)()]
             layers += [Dropout(dropout)] if dropout else []
-        loss = SoftmaxCrossEntropy(self.smoothing) if self.classify else MeanSquaredError()
-        network = Network([*layers, Dense(self.outputs)], loss, seed, self.inputs)
+        network = Network([*layers, Dense(self.target.outputs)], self.target.loss(self.plain), seed, self.inputs)
         if not self.plain:
             network.parameters[f"{len(layers)}.weight"] *= 0.1  # So that it starts out near plain guessing.
         return network

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.pickling import stored_fields
+
 _hints = functools.cache(typing.get_type_hints)
 
 
@@ -44,7 +46,7 @@ def unpack(kind: Any, data: Any, path: str, arrays: dict[str, np.ndarray]) -> An
         return arrays.pop(data)  # used once, so a small file cannot describe a huge model
     if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(data, dict):
         hints = _hints(kind)
-        known = [f.name for f in dataclasses.fields(kind) if f.name in data]
+        known = stored_fields(kind, data)
         return kind(**{name: unpack(hints[name], data[name], f"{path}.{name}", arrays) for name in known})
     if kind is float and type(data) in (int, float) and math.isfinite(data):
         return float(data)

@@ -17,12 +17,13 @@ from glassnet.nn.engine.loop import Position
 from glassnet.nn.engine.pacing import Pacer
 from glassnet.nn.engine.plan import Plan
 from glassnet.nn.engine.running import run_batches
+from glassnet.nn.engine.sharing import Updates
 from glassnet.nn.layers import Dropout
 from glassnet.nn.optimizers import Optimizer
 from glassnet.nn.options import Options
 from glassnet.nn.stack import Stack
 from glassnet.nn.trace import Trace, read_trace
-from glassnet.nn.updates import Experience, Updates
+from glassnet.nn.updates import Experience
 
 _WORK_A_SECOND = 15 * 10**9  # Weights x rows: a first guess.
 _WORK_A_THREAD = 2 * 10**5  # For each batch. With less, threads spend more on meeting than they save.

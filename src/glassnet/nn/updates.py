@@ -1,29 +1,9 @@
-"""The steps of one batch of training, shared out among threads so that no sum depends on how many there are.
+"""What a network remembers of its updates."""
 
-Threads split the batch's rows for the forward and backward passes. Then, usually, they split the parameters: each finds
-some of the gradients from all the rows, and updates those. But when a batch is large and the network small, it is
-cheaper to pass gradients between cores than rows. The batch is then always cut into the same shards, each with a
-gradient of its own, and those are added up in order.
-"""
-
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-import numpy as np
-
-from glassnet.compute.memory import Array, View, scalar, whole_lines
-from glassnet.compute.steps import Step, table
 from glassnet.nn.arrays import NamedArrays
-from glassnet.nn.component import is_built_in, real_settings
-from glassnet.nn.engine.binding import settings
-from glassnet.nn.engine.loop import SCHEDULE, UPDATES
-from glassnet.nn.engine.plan import Plan
 from glassnet.nn.optimizers import Optimizer
-
-_MERGED_SIZE = 4096  # Neighbouring parameters up to this size are updated in one step.
-_SHARD_ROWS = 64
-_MOST_SHARDS = 8
 
 
 @dataclass
@@ -41,82 +21,3 @@ class Experience:
         if type(optimizer) is not self.optimizer:
             self.optimizer, self.updates = type(optimizer), 0
             self.memory = {name: parameters.filled(start) for name, start in optimizer.memory.items()}
-
-
-class _Job(NamedTuple):
-    """A range of the flat buffer, and the steps that find its gradient."""
-
-    steps: list[Step]
-    start: int
-    stop: int
-    rate_factor: float
-
-
-class Updates:
-    def __init__(
-        self, plan: Plan, optimizer: Optimizer, experience: Experience, rate_factors: Mapping[str, float]
-    ) -> None:
-        stack = plan.stack
-        experience.adopt(optimizer, stack.parameters)
-        self._plan, self._optimizer, self._rate_factors = plan, optimizer, rate_factors
-        self.memory, self._settings = experience.memory, settings(optimizer)
-        self.compiled = stack.compiled and is_built_in(optimizer)
-
-        shards, rows_size = 1, plan.rows * sum(stack.widths)
-        while self.compiled and shards < _MOST_SHARDS and plan.rows >= 2 * shards * _SHARD_ROWS:
-            if 4 * shards * stack.size > rows_size:
-                break
-            shards *= 2
-        self._gradients = [stack.parameters.filled(0) for _ in range(shards)]
-
-        # Nothing before the first layer that learns needs a gradient, nor does that layer's input.
-        first = min((int(name.partition(".")[0]) for name in stack.parameters), default=len(stack.layers))
-        passes = plan.forward() + plan.judge() + plan.backward(range(first + 1, len(stack.layers)))
-        own = [plan.gradients(gradients) if shards > 1 else [] for gradients in self._gradients]
-        self.passes = np.stack([table(passes + steps) for steps in own])
-        self.most_threads = shards if shards > 1 else plan.rows + stack.size // _MERGED_SIZE
-        self._tables: dict[int, list[Array]] = {}
-
-    def retune(self, optimizer: Optimizer) -> None:
-        """Take new settings from a built-in optimiser of the same kind."""
-        for name in real_settings(optimizer):
-            self._settings[f"self.{name}"].values[0] = getattr(optimizer, name)
-
-    def tables(self, threads: int) -> list[Array]:
-        """Each thread's steps for the second half of a batch."""
-        if threads not in self._tables:
-            jobs = self._jobs(threads)
-            shares: list[list[Step]] = [[] for _ in range(threads)]
-            loads = [0] * threads
-            if not self.compiled:  # A user's gradient may read any of its layer's parameters, so none may move yet.
-                shares[0] = [step for job in jobs for step in job.steps]
-            for job in sorted(jobs, key=lambda job: job.start - job.stop) if threads > 1 else jobs:
-                thread = loads.index(min(loads))
-                shares[thread] += [*(job.steps if self.compiled else []), *self._update(job)]
-                loads[thread] += job.stop - job.start
-            self._tables[threads] = [table(steps) for steps in shares]
-        return self._tables[threads]
-
-    def _update(self, job: _Job) -> list[Step]:
-        plan, (gradients, *other_shards) = self._plan, self._gradients
-        buffers = {"w": plan.stack.parameters, "g": gradients, **self.memory}
-        views = {name: View(buffer.flat[job.start : job.stop]) for name, buffer in buffers.items()}
-        views |= {"schedule": View(plan.batch.clock[SCHEDULE:]), "t": View(plan.batch.clock[UPDATES:])}
-        views |= self._settings | {"rate_factor": scalar(job.rate_factor)}
-        parts = [{"total": views["g"], "part": View(shard.flat[job.start : job.stop])} for shard in other_shards]
-        sums = [plan.binder.bind(None, "add", part) for part in parts]
-        return [*sums, plan.binder.bind(self._optimizer, "update", views, "the optimiser")]
-
-    def _jobs(self, threads: int) -> list[_Job]:
-        gradients, jobs = self._gradients[0], list[_Job]()
-        for name, gradient in gradients.items():
-            offset, factor = gradients.starts[name], self._rate_factors.get(name, 1.0)
-            for step, start, stop in self._plan.gradient_pieces(name, gradient, threads) if factor else ():
-                job = _Job([step] if len(self._gradients) == 1 else [], offset + start, offset + stop, factor)
-                last = jobs[-1] if jobs and self.compiled else None
-                # The gap up to the next cache line holds zeros, which a built-in optimiser leaves as they are.
-                follows = last and last.rate_factor == factor and whole_lines(last.stop, gradient.dtype) == job.start
-                if last and follows and job.stop - last.start <= _MERGED_SIZE // threads:
-                    job = _Job(jobs.pop().steps + job.steps, last.start, job.stop, factor)
-                jobs.append(job)
-        return jobs

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.insight.sampling import sample_rows
-from glassnet.model.fitted import Model, Score, soften
-from glassnet.model.metrics import log_loss, measure, measure_guessing
+from glassnet.model.fitted import Model
+from glassnet.model.scoring import score
 from glassnet.model.settings import Settings
 from glassnet.nn import component
 from glassnet.nn.layers import Standardize
@@ -16,7 +15,7 @@ from glassnet.nn.network import Network
 from glassnet.playground.run import Run
 
 _EPOCHS_OF_AN_UNSTARTED_RUN = 100
-_CALIBRATION_ROWS = 5_000
+_STRETCH = 4  # Scores that aim at 0 and 1 lie too close together for any usual temperature.
 
 
 def as_model(run: Run) -> Model:
@@ -33,11 +32,8 @@ def as_model(run: Run) -> Model:
         asked=settings, seed=choices.seed,
     )  # fmt: skip
     if run.one_hot:  # A saved classifier takes the softmax of scores that this loss never meant for one.
-        rows = data.split.train[sample_rows(len(data.split.train), _CALIBRATION_ROWS)]
-        scores = run.net.scores(data.x[rows]).astype(np.float64)
-        model.temperature = float(
-            min(np.geomspace(0.1, 4, 24), key=lambda t: log_loss(data.y[rows], soften(scores, t)))
-        )
+        stretched = _STRETCH * run.net.scores(run.train[0])
+        model.temperature = data.target.temperature(stretched, data.y[data.split.train]) / _STRETCH
     return model
 
 
@@ -46,9 +42,8 @@ def scored_model(run: Run) -> Model:
     model, problem = as_model(run), run.data.problem
     model.fingerprint = model.fingerprint_of(problem.table, problem.truth)
     if run.test:
-        truth, outputs = problem.truth[run.data.split.held_out], model.from_scores(run.net.scores(run.test[0]))
-        metrics, guessing = measure(model.target, truth, outputs), measure_guessing(model.target, truth)
-        model.score = Score(metrics, guessing, len(truth), f"the playground's {len(truth):,} test rows")
+        rows, outputs = problem.subset(run.data.split.held_out), model.from_scores(run.net.scores(run.test[0]))
+        model.score = score(model.target, rows, outputs, f"the playground's {len(rows):,} test rows")
     return model
 
 
@@ -68,7 +63,9 @@ def _behind_encoding(run: Run) -> Network:
 def as_script(run: Run) -> str:
     """Python that trains the same network in the same way, with any changes that were made on the way."""
     data, first = run.data, run.changes[0].choices
-    options = f"seed={first.seed}" + f', inputs={run.widths[0]}, dtype="float64"' * (run.net.dtype == np.float64)
+    options = f"seed={first.seed}" + (
+        f', inputs={run.widths[0]}, dtype="float64"' if run.net.dtype == np.float64 else ""
+    )
     lines = ["import numpy as np", "", "import glassnet as gn", data.code]
     if run.one_hot:
         lines.append(f"y = np.eye({len(data.classes)})[y]  # This loss wants a 0 or a 1 for each class.")
@@ -86,21 +83,21 @@ def as_script(run: Run) -> str:
 def _training(run: Run) -> list[str]:
     first = run.changes[0].choices
     start = f"x[~test], y[~test], {_typed(first.make_optimizer())}"
-    rest = f"batch_size={first.batch_size}" + ", validation=(x[test], y[test])" * bool(run.test)
+    rest = f"batch_size={first.batch_size}" + (", validation=(x[test], y[test])" if run.test else "")
     steps, done = [], 0
     for (_, before), (batch, after) in itertools.pairwise(run.changes):
-        edits = [f"training.set_dropout({after.dropout})"] * (after.dropout != before.dropout)
+        edits = [f"training.set_dropout({after.dropout})"] if after.dropout != before.dropout else []
         if after.make_optimizer() != before.make_optimizer():
             edits.append(f"training.optimizer = {_typed(after.make_optimizer())}")
         if edits:
-            steps += [f"training.advance({batch - done})"] * (batch > done) + edits
+            steps += ([f"training.advance({batch - done})"] if batch > done else []) + edits
             done = batch
     if not steps and run.epochs.is_integer():
         epochs = int(run.epochs) or first.stop_at or _EPOCHS_OF_AN_UNSTARTED_RUN
         return ["history = net.fit(", f"    {start}, epochs={epochs}, {rest}", ")"]
-    steps += [f"training.advance({run.batches - done})"] * (run.batches > done)
+    steps += [f"training.advance({run.batches - done})"] if run.batches > done else []
     return ["training = net.training(", f"    {start}, {rest}", ")  # It advances by a number of batches.", *steps]
 
 
 def _typed(part: Any) -> str:
-    return f"gn.{part.label}" + "()" * (not part.label.endswith(")"))
+    return f"gn.{part.label}" + ("()" if not part.label.endswith(")") else "")

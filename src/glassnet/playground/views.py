@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute.memory import Array
-from glassnet.insight.findings.diagnosis import network_findings
+from glassnet.insight.findings.of_networks import network_findings
 from glassnet.insight.findings.rules import ignored_class
 from glassnet.insight.sampling import sample_rows
-from glassnet.model.metrics import accuracy, regression_metrics
 from glassnet.nn.history import History
 from glassnet.playground.limits import SHOWN_UNITS
 from glassnet.playground.run import Run
+from glassnet.playground.tables import on_the_page
 from glassnet.playground.tables.plane import Plane
 
 _CURVE_POINTS = 400
@@ -73,9 +73,7 @@ def scores(run: Run, plane: Plane, exact: bool) -> dict[str, Any]:
             continue
         rows = rows if exact else rows[sample_rows(len(rows), _ROWS_SCORED_LIVE)]
         truth, outputs = data.y[rows], run.net.predict(data.x[rows], threads=1)
-        result[side] = (
-            accuracy(truth, outputs) if data.classes else regression_metrics(truth, outputs.astype(float))["r2"]
-        )
+        result[side] = data.target.measure(truth, outputs.astype(float))["accuracy" if data.classes else "r2"]
         if side == "train":
             continue
         result["rows"] = len(rows)
@@ -96,11 +94,8 @@ def findings(run: Run) -> list[dict[str, Any]] | None:
         return None
     data, history = run.data, run.training.history if run.test else History(run.training.history.train_loss)
     named = data.classes if data.classes and not run.one_hot else None
-    found = [data.leak, *network_findings(run.net, history, *run.train, run.test, classes=named)]
+    found = [data.leak, *network_findings(run.net, history, *run.train, run.test, classes=named, watched="test")]
     if run.one_hot:  # Only the playground knows that this loss is being used for classes.
         x, y = run.test or run.train
         found.append(ignored_class(y.argmax(axis=1), run.net.predict(x, threads=1).argmax(axis=1), data.classes))
-    return [  # What a finding calls validation is the page's test.
-        finding.describe() | {"evidence": finding.evidence.replace("validation loss", "test loss")}
-        for finding in filter(None, found)
-    ]
+    return [finding.describe(on_the_page) for finding in filter(None, found)]

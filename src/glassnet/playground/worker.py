@@ -11,6 +11,7 @@ import numpy as np
 from glassnet.errors import DivergedError, InputError
 from glassnet.playground import wire
 from glassnet.playground.session import Given, Message, Session
+from glassnet.playground.tables import on_the_page
 
 _FRAME_SECONDS = 1 / 30
 _SLOW_BATCHES_A_SECOND = 4
@@ -58,7 +59,8 @@ class Worker(threading.Thread):
 
     def _obey(self, session: Session) -> None:
         """Carry out every waiting command. If there is nothing else to do, wait for one."""
-        due = [self._next_batch] * session.playing + [self._next_frame] * (self._stale and self._page_ready)
+        timers = [(self._next_batch, session.playing), (self._next_frame, self._stale and self._page_ready)]
+        due = [moment for moment, running in timers if running]
         wait = max(min(due) - time.perf_counter(), 0) if due else None
         while not self._closed:
             try:
@@ -131,7 +133,9 @@ class Worker(threading.Thread):
             _log.error("The playground met an error.", exc_info=error)
         if isinstance(error, DivergedError):
             session.do_reset()
-        text = str(error) if isinstance(error, InputError) else f"That did not work: {type(error).__name__}: {error}"
+        text = f"That did not work: {type(error).__name__}: {error}"
+        if isinstance(error, InputError):
+            text = error.note.worded(on_the_page)
         self._send({"kind": "problem", "text": text, "seen": self._seen})
 
 

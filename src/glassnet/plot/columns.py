@@ -31,7 +31,7 @@ def importance(
     found = model if isinstance(model, Importance) else effects.importance(subject_of(model, x, y, **naming))
     names = list(found.columns)[:most]
     ax = style.bars(ax, [style.short(name, 26) for name in names], [found.columns[name] for name in names])
-    note = f"the top {len(names)} of {len(found.columns):,} columns; " * (len(names) < len(found.columns))
+    note = f"the top {len(names)} of {len(found.columns):,} columns; " if len(names) < len(found.columns) else ""
     across = f"{found.measure} when shuffled"
     return style.label(ax, "Which columns matter", across, "column", f"{note}measured on {found.rows:,} rows")
 
@@ -43,7 +43,7 @@ def explanation(
     """How much each column pushed one prediction. Give an Explanation, or the arguments of `gn.explain`."""
     found = model if isinstance(model, Explanation) else explain(model, x, row, **options)
     lines = found.largest(most)
-    names = [style.short(name, 24) + f" = {style.short(cell, 16)}" * bool(cell) for name, cell, _ in lines]
+    names = [style.short(name, 24) + (f" = {style.short(cell, 16)}" if cell else "") for name, cell, _ in lines]
     ax = style.bars(ax, names, [push for *_, push in lines])
     note = f"from {found.spell(found.average)} on average to {found.spell(found.value)} for this row"
     return style.label(ax, "Why this prediction", f"push on the {style.short(found.explained, 38)}", "column", note)
@@ -57,7 +57,7 @@ def effect(
     subject = subject_of(model, x, **naming)
     found = effects.effect(subject, _telling(subject, 1)[0] if column is None else column)
     variable, means = found.variable, found.outputs.mean(axis=1)
-    sideways = variable.kind == "category"
+    sideways = variable.axis == "category"
     ax = style.canvas(ax, 6.5 if sideways else 6, 4.4)
     along, answer = (ax.yaxis, ax.xaxis) if sideways else (ax.xaxis, ax.yaxis)
     places = _scale(along, variable, found.grid)
@@ -97,8 +97,10 @@ def effect(
     style.legend(ax, entries)
 
     notes = [f"averaged over {found.outputs.shape[1]:,} rows"]
-    notes += [f"the {len(slots)} classes that move most"] * (2 < len(slots) < len(subject.classes))
-    notes += [f"{len(places)} of {len(variable.labels):,} values"] * (len(places) < len(variable.labels))
+    if 2 < len(slots) < len(subject.classes):
+        notes.append(f"the {len(slots)} classes that move most")
+    if len(places) < len(variable.labels):
+        notes.append(f"{len(places)} of {len(variable.labels):,} values")
     name = style.short(variable.name)
     across, up = (said, name) if sideways else (name, said)
     return style.label(ax, f"The effect of {name}", across, up, "; ".join(notes))
@@ -129,7 +131,7 @@ def surface(
         winners, areas = np.unique(outputs.argmax(axis=2), return_counts=True)
         outputs = outputs[:, :, winners]
     for side, (axis, variable, grid) in enumerate(zip((ax.xaxis, ax.yaxis), found.variables, found.grids, strict=True)):
-        places, spare = _scale(axis, variable, grid), 0.5 * (variable.kind == "category")
+        places, spare = _scale(axis, variable, grid), 0.5 * (variable.axis == "category")
         extent += [places[0] - spare, places[-1] + spare]
         at = _positions(variable, grid, variable.values[rows])
         scatter.append(_spacing(at))
@@ -159,11 +161,11 @@ def surface(
         if min(outputs.shape[:2]) == _PIXELS and np.ptp(outputs[:, :, 0]):
             ax.contour(outputs[:, :, 0], 7, extent=extent, colors="white", linewidths=0.6, linestyles="-", zorder=0.5)
         ax.scatter(points[0], points[1], s=15, c=truth, edgecolors="#22262B", linewidths=0.25, **colors)
-        style.color_bar(ax, image, style.short(subject.target, 22) + " (dots are true)" * bool(len(rows)))
+        style.color_bar(ax, image, style.short(subject.target, 22) + (" (dots are true)" if len(rows) else ""))
     ax.set(xlim=extent[:2], ylim=extent[2:])
 
-    notes = [style.rows_note(subject, len(rows))] * bool(len(rows))
-    notes += ["jittered"] * any(scatter) + ["other columns averaged out"] * (len(subject.variables) > 2)
+    applies = {style.rows_note(subject, len(rows)): len(rows), "jittered": any(scatter)}
+    notes = [note for note, so in (applies | {"other columns averaged out": len(subject.variables) > 2}).items() if so]
     title = "Decision regions" if subject.classes else "The predicted surface"
     across, up = (style.short(variable.name, 40) for variable in found.variables)
     return style.label(ax, title, across, up, "; ".join(notes))
@@ -178,10 +180,10 @@ def _telling(subject: Subject, count: int) -> list[str]:
 
 def _positions(variable: Variable, grid: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Where values lie on an axis. A category that is not on it has no place."""
-    if variable.kind == "category":
+    if variable.axis == "category":
         matches = values[:, None] == grid
         return np.where(matches.any(axis=1), matches.argmax(axis=1), np.nan)
-    return values / 86_400 + date2num(np.datetime64(0, "s")) if variable.kind == "date" else values
+    return values / 86_400 + date2num(np.datetime64(0, "s")) if variable.axis == "date" else values
 
 
 def _spacing(positions: np.ndarray) -> float:
@@ -192,11 +194,11 @@ def _spacing(positions: np.ndarray) -> float:
 
 def _scale(axis: Axis, variable: Variable, grid: np.ndarray) -> np.ndarray:
     """Give an axis the ticks that suit a column. Returns where the grid lies on it."""
-    if variable.kind == "category":
+    if variable.axis == "category":
         names = [style.short(variable.labels[int(code)], 22) for code in grid]
         crowded = axis is axis.axes.xaxis and len(names) * max(map(style.display_width, names)) > 44
         style.named_ticks(axis, names, rotation=90 * crowded)
-    elif variable.kind == "date":
+    elif variable.axis == "date":
         locator = AutoDateLocator(minticks=2, maxticks=5)
         axis.set_major_locator(locator)
         axis.set_major_formatter(AutoDateFormatter(locator))

@@ -36,7 +36,7 @@ def losses(
     kinds = [[h.train_loss for h in histories], [h.validation_loss for h in histories]]
     for name, every_curve, color in zip(names, kinds, (style.BLUE, "#E69F00"), strict=True):
         if curves := [curve for curve in every_curve if curve]:
-            for curve in curves * several:
+            for curve in curves if several else ():
                 _curve(ax, curve, color=color, linewidth=0.7, alpha=0.4)
             mean = np.mean([curve[: min(map(len, curves))] for curve in curves], axis=0)
             entries.append((_curve(ax, mean, color=color, linewidth=1.8, zorder=3), name))
@@ -56,14 +56,14 @@ def losses(
     style.whole_numbers(ax.xaxis)
     style.grid(ax, "y")
     style.legend(ax, entries)
-    count = f"{len(histories)} of " * (len(histories) < len(every)) + f"the {len(every)} networks"
-    note = f"thin lines are {count}, and thick ones their mean" * several
-    return style.label(ax, "Loss in training", "epoch", "loss" + " (log scale)" * logarithmic, note)
+    count = (f"{len(histories)} of " if len(histories) < len(every) else "") + f"the {len(every)} networks"
+    note = f"thin lines are {count}, and thick ones their mean" if several else ""
+    return style.label(ax, "Loss in training", "epoch", "loss" + (" (log scale)" if logarithmic else ""), note)
 
 
 def _curve(ax: Axes, values: Any, **look: Any) -> Artist:
     drawn = np.unique(np.linspace(0, len(values) - 1, _MOST_POINTS).round().astype(int))
-    return ax.plot(drawn + 1, np.take(values, drawn), marker="o" * (len(values) == 1), **look)[0]
+    return ax.plot(drawn + 1, np.take(values, drawn), marker=("o" if len(values) == 1 else ""), **look)[0]
 
 
 @drawing
@@ -96,8 +96,11 @@ def _by_layer(model: Any, history: History | None, measure: str, title: str, up:
     for place, (name, curve) in enumerate(curves.items()):
         color = style.CLASS_COLORS[place] if few else style.AMOUNT(0.25 + 0.75 * place / len(curves))
         dashes: Any = style.DASHES[place] if few else "-"
-        (line,) = ax.plot(epochs, curve, color=color, linestyle=dashes, linewidth=1.6, marker="o" * (len(epochs) == 1))
-        entries += [(line, name)] * (place in named)
+        (line,) = ax.plot(
+            epochs, curve, color=color, linestyle=dashes, linewidth=1.6, marker=("o" if len(epochs) == 1 else "")
+        )
+        if place in named:
+            entries.append((line, name))
 
     values = np.array(list(curves.values()))
     if measure == "dead":
@@ -111,4 +114,4 @@ def _by_layer(model: Any, history: History | None, measure: str, title: str, up:
     style.whole_numbers(ax.xaxis)
     style.grid(ax, "y")
     style.legend(ax, entries)
-    return style.label(ax, title, "epoch", up, f"the first of {len(networks)} networks" * (len(networks) > 1))
+    return style.label(ax, title, "epoch", up, (f"the first of {len(networks)} networks" if len(networks) > 1 else ""))

@@ -79,8 +79,8 @@ def _limit(values: np.ndarray) -> float:
 
 def _notes(wiring: Wiring) -> list[str]:
     widest = max(max(matrix.shape) for matrix in wiring.edges)
-    blocks = ", or the largest of a block of edges" * (widest > _MOST_PIXELS)
-    return [f"a heat map's cell is one edge{blocks}"] * (widest > MOST_UNITS)
+    blocks = ", or the largest of a block of edges" if widest > _MOST_PIXELS else ""
+    return [f"a heat map's cell is one edge{blocks}"] if widest > MOST_UNITS else []
 
 
 def _draw(ax: Axes, wiring: Wiring, limit: float | None) -> None:

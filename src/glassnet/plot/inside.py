@@ -67,7 +67,7 @@ def separation(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = No
     else:
         style.color_bar(ax, colors, style.short(subject.target), left=1.01)
     notes = [style.rows_note(subject, len(rows)), *style.member_note(subject)]
-    notes += [f"{len(views) - 1} of {len(every) - 1} hidden layers"] * (len(views) < len(every))
+    notes += [f"{len(views) - 1} of {len(every) - 1} hidden layers"] if len(views) < len(every) else []
     title = "How the layers move the classes apart" if subject.classes else "How the layers sort the rows"
     return style.label(ax, title, "first principal direction", "second principal direction", "; ".join(notes))
 

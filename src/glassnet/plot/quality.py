@@ -54,7 +54,7 @@ def confusion(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = Non
     style.named_ticks(ax.yaxis, names)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    note = style.rows_note(subject) + "; the classes with the most mistakes" * bool(found.merged)
+    note = style.rows_note(subject) + ("; the classes with the most mistakes" if found.merged else "")
     return style.label(ax, "What is mistaken for what", "predicted class", "true class", note)
 
 
@@ -101,7 +101,7 @@ def _curves(
     note = style.rows_note(subject)
     if many:
         return f"{note}; in colour, the weakest of {len(found)} classes"
-    return note + "; each class against the rest" * (len(found) > 1)
+    return note + ("; each class against the rest" if len(found) > 1 else "")
 
 
 def _unit_square(ax: Axes) -> None:
@@ -164,7 +164,7 @@ def errors(model: Any, x: Any = None, y: Any = None, *, output: int = 0, ax: Axe
     style.whole_numbers(ax.yaxis)
     style.grid(ax, "y")
     beyond = np.count_nonzero((misses < low) | (misses > high))
-    note = style.rows_note(subject) + f"; {beyond:,} beyond the ends" * bool(beyond)
+    note = style.rows_note(subject) + (f"; {beyond:,} beyond the ends" if beyond else "")
     return style.label(ax, "The errors", f"predicted minus true {style.short(subject.target)}", "rows", note)
 
 
@@ -177,5 +177,5 @@ def recall(model: Any, x: Any = None, y: Any = None, *, most: int = 15, ax: Axes
     ax = style.bars(ax, [style.short(name, 26) for name in names], [every[name] for name in names])
     ax.set_xlim(0, 1)
     style.percentages(ax.xaxis)
-    note = style.rows_note(subject) + f"; {len(names)} of {len(every):,} classes" * (len(names) < len(every))
+    note = style.rows_note(subject) + (f"; {len(names)} of {len(every):,} classes" if len(names) < len(every) else "")
     return style.label(ax, "The hardest classes", "rows predicted right (recall)", "true class", note)

@@ -191,7 +191,7 @@ def rows_note(subject: Subject, shown: int | None = None) -> str:
 
 
 def member_note(subject: Subject) -> list[str]:
-    return [f"the first of {len(subject.networks)} networks"] * (len(subject.networks) > 1)
+    return [f"the first of {len(subject.networks)} networks"] if len(subject.networks) > 1 else []
 
 
 def class_slots(ranked: Sequence[int], classes: int) -> dict[int, int]:

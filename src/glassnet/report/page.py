@@ -9,11 +9,14 @@ import jinja2
 import glassnet
 from glassnet.files.atomic import PathLike, atomic_write, check_output
 from glassnet.insight import effects
-from glassnet.insight.findings.diagnosis import Finding, scored_findings
+from glassnet.insight.findings.finding import Finding
+from glassnet.insight.findings.of_models import scored_findings
 from glassnet.insight.gradient_check import CHECKED_ROWS, check_networks
 from glassnet.insight.scored import Scored
 from glassnet.insight.tabular import scored_subject
-from glassnet.model.fitted import Metrics, Model
+from glassnet.model.fitted import Model
+from glassnet.model.metrics import Metrics
+from glassnet.notes import Voice, in_python
 from glassnet.report import gallery, listings
 from glassnet.report.verdict import judge, score_table
 
@@ -42,8 +45,8 @@ def _templates() -> jinja2.Environment:
     )
 
 
-def write_report(scored: Scored, path: PathLike, source: str | None = None) -> Report:
-    """`source` names the file that the rows came from."""
+def write_report(scored: Scored, path: PathLike, source: str | None = None, voice: Voice = in_python) -> Report:
+    """`source` names the file that the rows came from, and `voice` spells the options in its advice."""
     check_output(path)
     model, subject = scored.model, scored_subject(scored)
     verdict, findings, ranked = judge(scored, source), scored_findings(scored), effects.importance(subject)
@@ -55,7 +58,7 @@ def write_report(scored: Scored, path: PathLike, source: str | None = None) -> R
         about=listings.about(model),
         verdict=verdict,
         measures=score_table(model, verdict.scores),
-        findings=findings,
+        findings=[finding.describe(voice) for finding in findings],
         trained_on=scored.origin != "other",
         on_training_rows=scored.origin == "training",
         columns=listings.columns(model),

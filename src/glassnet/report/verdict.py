@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-from glassnet.files.layout import count_rows
 from glassnet.insight.linear import linear_metrics
-from glassnet.insight.score_labels import name_measure, spell_measure
 from glassnet.insight.scored import Scored
-from glassnet.model.fitted import Metrics, Model
-from glassnet.model.metrics import leading_metrics, measure, measure_guessing
+from glassnet.model.fitted import Model
+from glassnet.model.metrics import Metrics, spell_measure
+from glassnet.notes import counted
 
 
 @dataclass(frozen=True)
@@ -26,9 +25,9 @@ class Verdict:
 
 def judge(scored: Scored, source: str | None) -> Verdict:
     """`source` names the file that the rows came from."""
-    model, truth = scored.model, scored.truth[scored.rows]
-    here, guessing = measure(model.target, truth, scored.outputs), measure_guessing(model.target, truth)
-    rows = count_rows(len(truth)) + (f" of {source}" if source else "")
+    model, truth = scored.model, scored.predicted.truth
+    here, guessing = (score := scored.score).metrics, score.guessing
+    rows = counted(len(truth)) + (f" of {source}" if source else "")
     also: dict[str, Metrics] = {}
     if scored.origin == "held-out" and model.score:
         badge, guessing = "held-out rows", model.score.guessing
@@ -62,13 +61,11 @@ def judge(scored: Scored, source: str | None) -> Verdict:
                 "was trained on, and flatters it."
             )
 
-    if model.task == "classify" and (unknown := int((truth < 0).sum())):
-        basis += f" Counted as wrong: {count_rows(unknown)} of a class that the model does not know."
-    if scored.unlabelled:
-        basis += f" Left out: {count_rows(scored.unlabelled)} without a label."
+    if not scored.splits:
+        basis = " ".join([basis, *(note.text for note in scored.labelled.notes)])
 
     linear = linear_metrics(scored)
-    kind, guess = ("logistic", "the classes' shares") if model.task == "classify" else ("ridge", "the mean")
+    kind, guess = model.target.baseline_words
     how = "fitted and scored on the same split" if scored.splits else "cross-validated within these rows, at random"
     others = (
         f"The linear model is {kind} regression, {how}." if linear else "A linear model needs more rows or columns."
@@ -81,6 +78,6 @@ def judge(scored: Scored, source: str | None) -> Verdict:
 def score_table(model: Model, scores: dict[str, Metrics]) -> list[tuple[str, str, list[str]]]:
     """For each measure, most telling first: its name, a hint, and its value in each of `scores`."""
     return [
-        (*name_measure(key, model.target), [spell_measure(key, metrics.get(key)) for metrics in scores.values()])
-        for key in leading_metrics(model.target)
+        (name, hint, [spell_measure(key, metrics.get(key)) for metrics in scores.values()])
+        for key, (name, hint) in model.target.measures.items()
     ]

@@ -14,11 +14,12 @@ import glassnet
 from glassnet.errors import DivergedError, InputError
 from glassnet.files.atomic import PathLike
 from glassnet.insight.holdout import run_trial, scoring_hold_out, train_and_score
-from glassnet.model.fitted import Metrics, Model
+from glassnet.model.fitted import Model
 from glassnet.model.fitting import prepare, recipe_of, row_weights
-from glassnet.model.metrics import measure
+from glassnet.model.metrics import Metrics
 from glassnet.model.problem import Problem
 from glassnet.model.recipe import Recipe
+from glassnet.model.scoring import score
 from glassnet.model.settings import Settings
 from glassnet.model.splits import Split
 from glassnet.nn.component import require_count, require_number
@@ -106,6 +107,7 @@ class Tuned:
                 "loss": None if trial.losses is None else trial.loss,
                 "fold_losses": trial.losses,
                 "failed": trial.losses is None,
+                "outdated": trial.outdated,
             }
             for trial in self.choice.trials
         ]
@@ -138,7 +140,7 @@ def tune(
         outputs = run_trial(problem, split, asked, seed=seed, n_jobs=n_jobs).outputs
     except DivergedError:
         return Tuned(model, choice, None)
-    return Tuned(model, choice, measure(model.target, problem.truth[split.held_out], outputs))
+    return Tuned(model, choice, score(model.target, problem.subset(split.held_out), outputs).metrics)
 
 
 def search(
@@ -199,7 +201,7 @@ def _plain(settings: Settings) -> dict[str, Any]:
 
 
 def _best(trials: dict[int, Trial]) -> Trial:
-    return min(trials.values(), key=lambda trial: (trial.loss, trial.number))
+    return min(trials.values(), key=lambda trial: (trial.outdated, trial.loss, trial.number))
 
 
 def _folds(problem: Problem, split: Split, asked: Settings, seed: int) -> Folds:
@@ -209,19 +211,26 @@ def _folds(problem: Problem, split: Split, asked: Settings, seed: int) -> Folds:
         folds = Folds(problem.subset(split.train), asked, seed)
         if all(len(folds.jobs({}, whole)) >= 2 for whole in (False, True)):
             return folds
-    parts = " or ".join(["groups"] * (problem.groups is not None) + ["different times"] * (problem.times is not None))
+    parts = " or ".join(
+        name for name, given in [("groups", problem.groups), ("different times", problem.times)] if given is not None
+    )
     raise InputError(f"There are too few {parts} to hold some out and compare settings on the rest. Train instead.")
 
 
-def _identity(problem: Problem, start: Model, space: Space) -> dict[str, str]:
+def _identity(problem: Problem, start: Model, space: Space) -> dict[str, list[str]]:
     """All that a trial's loss depends on. The rows' order counts, since it decides which of them are held out."""
     digest = hashlib.sha256(json.dumps([start.task, list(start.encoding.columns)]).encode())
-    columns = start.encoding.read(problem.table).values()
-    for array in (*columns, problem.truth, row_weights(problem), problem.groups, problem.times):
-        digest.update(b"-" if array is None else np.nan_to_num(array.astype(np.float64), nan=np.inf).tobytes())
-    return {
-        "data": digest.hexdigest(),
-        "seed": str(start.seed),
-        "settings": repr(start.asked),
-        "recipe": repr((glassnet.__version__, vars(start.settings), space.distributions)),
-    }
+    for array in (*start.encoding.read(problem.table).values(), problem.truth, row_weights(problem)):
+        digest.update(_as_bytes(array))
+    data = []
+    for groups in (
+        (problem.groups, None) if problem.grouped_by_copies else (problem.groups,)
+    ):  # 0.1 did not always group copies
+        (whole := digest.copy()).update(_as_bytes(groups) + _as_bytes(problem.times))
+        data.append(whole.hexdigest())
+    recipe = repr((glassnet.__version__, vars(start.settings), space.distributions))
+    return {"data": data, "seed": [str(start.seed)], "settings": [repr(start.asked)], "recipe": [recipe]}
+
+
+def _as_bytes(array: np.ndarray | None) -> bytes:
+    return b"-" if array is None else np.nan_to_num(array.astype(np.float64), nan=np.inf).tobytes()

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glassnet.data.table import Table
 from glassnet.errors import DivergedError
 from glassnet.model import fitting
 from glassnet.model.blending import blend
@@ -17,7 +16,6 @@ from glassnet.model.parallel import Progress
 from glassnet.model.problem import Problem
 from glassnet.model.settings import Settings
 from glassnet.model.splits import FOLDS
-from glassnet.model.target import Classes
 from glassnet.tuning.space import Point, settings_at
 
 
@@ -70,11 +68,7 @@ class Folds:
         # Squared error, which for classes is the Brier score. It follows the error rate with far less noise, and one
         # confident mistake cannot sway it as it can the log-loss.
         rows = self._splits[job.whole][job.fold].held_out
-        truth = self.problem.truth[rows]
-        if isinstance(self._target, Classes):
-            errors = (outputs - (truth[:, None] == np.arange(self._target.outputs))) ** 2
-        else:
-            errors = ((outputs - truth) / [spread or 1.0 for spread in self._target.spread]) ** 2 / truth.shape[1]
+        errors = self._target.errors(outputs, self._target.for_network(self.problem.truth[rows])) ** 2
         return float(np.average(errors.sum(axis=1), weights=None if self._weights is None else self._weights[rows]))
 
     def _one_turn(self, job: Job, progress: Progress | None) -> np.ndarray:
@@ -112,4 +106,5 @@ def _detached(problem: Problem) -> Problem:
     ignored = problem.roles.reasons
     columns: list[Any] = [blank if name in ignored else table.cells(place) for place, name in enumerate(table.names)]
     roles = replace(problem.roles, reasons=dict.fromkeys(ignored, ""), notes=[])
-    return replace(problem, table=Table(table.names, table.named, columns, range(len(problem))), roles=roles, notes=[])
+    own = replace(table, source=columns, index=range(len(problem)), frame=None)
+    return replace(problem, table=own, roles=roles, notes=[])

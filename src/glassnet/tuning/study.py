@@ -27,7 +27,6 @@ _MISMATCHES = {
     "data": "other data (the rows or their order, the columns, the target, the weights, groups or times differ)",
     "seed": "another seed",
     "settings": "other fixed settings",
-    "recipe": "another version of glassnet",
 }
 
 
@@ -39,6 +38,8 @@ class Trial:
     point: Point
     losses: list[float] | None
     """None if training diverged."""
+    outdated: bool = False
+    """Whether another version of glassnet ran it. Its losses then guide the search, but cannot make it the winner."""
 
     @property
     def loss(self) -> float:
@@ -48,10 +49,20 @@ class Trial:
 class Study:
     """`trials` holds the finished trials, by number."""
 
-    def __init__(self, stored: optuna.Study, space: Space, seed: int) -> None:
-        self._stored, self._space, self._seed = stored, space, seed
+    def __init__(self, stored: optuna.Study, space: Space, seed: int, recipe: str) -> None:
+        self._stored, self._space, self._seed, self._recipe = stored, space, seed, recipe
         self._frozen = {t.user_attrs["number"]: t for t in stored.get_trials() if "number" in t.user_attrs}
-        self.trials = {n: Trial(n, t.params, t.user_attrs["losses"]) for n, t in self._frozen.items()}
+        self.trials = {
+            number: Trial(number, each.params, each.user_attrs["losses"], each.user_attrs.get("recipe") != recipe)
+            for number, each in self._frozen.items()
+        }
+
+    def to_repeat(self) -> list[int]:
+        """The defaults and the leader of another version's trials, until this version has run them again."""
+        first_runs = [each for each in self._stored.get_trials() if each.user_attrs.get("recipe") != self._recipe]
+        finished = [each for each in first_runs if each.value is not None and "number" in each.user_attrs]
+        leaders = [min(finished, key=lambda each: each.value or 0).user_attrs["number"]] if finished else []
+        return [number for number in sorted({0, *leaders}) if number in self.trials and self.trials[number].outdated]
 
     def propose(self, number: int, lag: int) -> Point | None:
         """The point for a trial, or None while it must wait for earlier ones.
@@ -78,10 +89,11 @@ class Study:
     def recheck_of(self, number: int) -> Trial | None:
         """A trial's losses as a whole model on fresh folds, if they have been measured."""
         found = self._stored.user_attrs.get(f"recheck {number}")
-        return found and Trial(number, self.trials[number].point, found["losses"])
+        current = found and found.get("recipe") == self._recipe
+        return Trial(number, self.trials[number].point, found["losses"]) if found and current else None
 
     def add_recheck(self, trial: Trial) -> None:
-        self._stored.set_user_attr(f"recheck {trial.number}", {"losses": trial.losses})
+        self._stored.set_user_attr(f"recheck {trial.number}", {"losses": trial.losses, "recipe": self._recipe})
 
     def _for_sampler(self, number: int) -> FrozenTrial:
         """Samplers ignore failed trials. Shown as the worst, they steer it away."""
@@ -94,13 +106,16 @@ class Study:
             value=value,
             params=trial.point,
             distributions=self._space.distributions,
-            user_attrs={"number": trial.number, "losses": trial.losses},
+            user_attrs={"number": trial.number, "losses": trial.losses, "recipe": self._recipe},
         )
 
 
 @contextmanager
-def open_study(path: PathLike | None, space: Space, seed: int, identity: dict[str, str]) -> Iterator[Study]:
-    """The study in a file, or a new one. `identity` has a text for each thing that its trials depend on."""
+def open_study(path: PathLike | None, space: Space, seed: int, identity: dict[str, list[str]]) -> Iterator[Study]:
+    """The study in a file, or a new one.
+
+    `identity` has a text for each thing that the trials depend on, then any that earlier releases gave the same thing.
+    """
     with ExitStack() as stack:
         stack.callback(optuna.logging.set_verbosity, optuna.logging.get_verbosity())
         optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -108,11 +123,11 @@ def open_study(path: PathLike | None, space: Space, seed: int, identity: dict[st
             storage=None if path is None else stack.enter_context(_storage(path)), study_name=NAME, load_if_exists=True
         )
         if "made for" not in stored.user_attrs and not stored.get_trials():
-            stored.set_user_attr("made for", identity)
+            stored.set_user_attr("made for", {key: texts[0] for key, texts in identity.items()})
         for key, cause in _MISMATCHES.items():
-            if stored.user_attrs.get("made for", {}).get(key) != identity.get(key):
+            if stored.user_attrs.get("made for", {}).get(key) not in identity[key]:
                 raise InputError(f"The study {path} was made for {cause}. Give this search a new study file.")
-        yield Study(stored, space, seed)
+        yield Study(stored, space, seed, identity["recipe"][0])
 
 
 @contextmanager

@@ -53,13 +53,20 @@ def run_trials(study: Study, folds: Folds, workers: Workers, total: int, deadlin
     waiting = [number for number in range(total) if number not in study.trials][: max(0, total - len(study.trials))]
     if 0 not in study.trials and not waiting:
         waiting = [0]
+    repeats = study.to_repeat()
+
+    def unfinished() -> set[int]:
+        return {*waiting, *under_way.trials}
+
     with _UnderWay(folds, workers) as under_way:
-        while (waiting or under_way.trials) and (time.monotonic() < deadline or 0 not in study.trials):
+        for number in repeats:
+            under_way.start(number, study.trials[number].point)
+        while (waiting or under_way.trials) and (time.monotonic() < deadline or {0, *repeats} & unfinished()):
             slots = workers.slots()
             watch(slots)
             at_once = max(LEAST_AT_ONCE, math.ceil(2 * slots / FOLDS))
             while waiting and len(under_way.trials) < at_once:
-                if (point := study.propose(waiting[0], lag=at_once)) is None:
+                if {*repeats} & unfinished() or (point := study.propose(waiting[0], lag=at_once)) is None:
                     break
                 under_way.start(waiting.pop(0), point)
             for trial in under_way.finished():

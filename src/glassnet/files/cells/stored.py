@@ -1,5 +1,6 @@
 """Columns that come typed from a workbook or a Parquet file, in the few types that glassnet works with."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -25,10 +26,17 @@ def simplified(column: pl.Series, missing: Sequence[str] = ()) -> pl.Series | No
     column = whole if whole is not None and whole.null_count() == column.null_count() else column.cast(pl.Float64)
     if column.dtype.is_float() and column.is_nan().any():
         column = column.fill_nan(None)
-    if missing:  # `--missing -999` means -999.0 too
-        codes = pl.Series(missing).cast(pl.Float64, strict=False).drop_nulls().to_list()
-        column = column.set(column.cast(pl.Float64).is_in(codes).fill_null(False), None)
-    return column
+    return without_numbers(column, missing)
+
+
+def numbers_among(marks: Sequence[str]) -> list[float]:
+    """The missing marks that are numbers. The mark -999 means -999.0 too."""
+    return [float(mark.replace(",", ".")) for mark in marks if re.fullmatch(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?", mark)]
+
+
+def without_numbers(column: pl.Series, missing: Sequence[str]) -> pl.Series:
+    codes = numbers_among(missing)
+    return column.set(column.cast(pl.Float64).is_in(codes).fill_null(False), None) if codes else column
 
 
 def spelled(column: pl.Series) -> pl.Series:

@@ -3,22 +3,16 @@
 from collections import Counter
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from glassnet.data.features import CategoryColumn, Column, DateColumn, NumberColumn
+from glassnet.data.kinds.column import Column
 from glassnet.data.table import as_table
-from glassnet.data.values import MISSING, UNKNOWN
-from glassnet.insight.findings.finding import Finding, figure, listed
+from glassnet.insight.findings.finding import Finding
 from glassnet.insight.sampling import sample_rows
 from glassnet.model.fitted import Model
+from glassnet.notes import Note
+from glassnet.printing import listed
 
-MARGIN = 0.25
-"""A value is far once it is past the training range by this share of the width of the middle 98% of that range."""
-OUTLIER_MARGIN = 10
-"""Or once it is this many widths past the middle 98%, so that one wild training value hides nothing."""
-FAR_SHARE = 0.05
-NEW_CATEGORY_SHARE = 0.25
 NEW_GAP_SHARE = 0.5
 FEWEST_FOR_SHARES = 20
 _SAMPLE = 2000
@@ -43,11 +37,7 @@ class DriftWatch:
         self._rows += len(table)
         for name, values in encoding.read(sample).items() if len(rows) else ():
             column = encoding.columns[name]
-            if isinstance(column, CategoryColumn):
-                far, gaps = (values == UNKNOWN) & self._categories, values == MISSING
-            else:
-                low, high = _limits(column)
-                far, gaps = (values < low) | (values > high), np.isnan(values)
+            far, gaps = column.is_far(values) & (self._categories or not column.choices()), column.gaps(values)
             self._far[name] += round(far.mean() * len(table))
             self._gaps[name] += round(gaps.mean() * len(table))
             if name not in self._example and far.any():
@@ -63,41 +53,21 @@ class DriftWatch:
             "drift",
             f"These rows are unlike the training rows in {names}.",
             " ".join(list(found.values())[:3]),
-            "Predictions for them are guesses. Check the file's units and source, or train on rows like these.",
+            Note("Predictions for them are guesses. Check the file's units and source, or train on rows like these."),
             list(found),
         )
 
     def _evidence(self, column: Column) -> str | None:
         far, gaps = self._far[column.name] / self._rows, self._gaps[column.name] / self._rows
-        start = f'In "{column.name}", {far:.0%} of the values are'
-        enough = self._rows >= FEWEST_FOR_SHARES
-        if enough and gaps - column.missing_share >= NEW_GAP_SHARE:
+        if self._rows >= FEWEST_FOR_SHARES and gaps - column.missing_share >= NEW_GAP_SHARE:
             return (
                 f'"{column.name}" is empty in {gaps:.0%} of the rows, against {column.missing_share:.0%} in training.'
             )
-        if isinstance(column, CategoryColumn):
-            rare = 1 - float(column.shares.sum()) - column.missing_share
-            return f"{start} new categories." if enough and far - rare >= NEW_CATEGORY_SHARE else None
-        # After few training rows, a new row lies outside their range fairly often by chance.
-        if far < min(max(FAR_SHARE, 5 / self._model.rows), 1):
-            return None
-        if isinstance(column, DateColumn):
-            return f"{start} dates long before the first one in training."
-        least, *_, most = column.quantiles
-        example = figure(self._example[column.name])
-        return f"{start} far out, such as {example}; training ran from {figure(least)} to {figure(most)}."
+        words = far and column.drift(far, self._example[column.name], self._rows, self._model.rows)
+        return f'In "{column.name}", {far:.0%} of the values are {words}.' if words else None
 
 
 def find_drift(model: Model, x: Any) -> Finding | None:
     watch = DriftWatch(model)
     watch.add(x)
     return watch.finding()
-
-
-def _limits(column: NumberColumn | DateColumn) -> tuple[float, float]:
-    least, low, *_, high, most = (column.trend if isinstance(column, DateColumn) else column).quantiles
-    width = (high - low) or (most - least)
-    lowest = max(least - MARGIN * width, low - OUTLIER_MARGIN * width)
-    if isinstance(column, DateColumn):  # time goes on, so a later date is no drift
-        return lowest, np.inf
-    return lowest, min(most + MARGIN * width, high + OUTLIER_MARGIN * width)

@@ -8,7 +8,13 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from glassnet.insight.findings.finding import Finding, listed
+from glassnet.data.copies import copied_rows
+from glassnet.data.encoding import Encoding
+from glassnet.data.table import Table
+from glassnet.insight.findings.finding import Finding
+from glassnet.insight.sampling import sample_rows
+from glassnet.notes import Advice, Note
+from glassnet.printing import listed
 
 MOST_MISTAKES = 0.03
 """As a share of the mistakes of always answering the commonest class."""
@@ -18,7 +24,19 @@ FEWEST_ROWS = 50
 FEWEST_UNCOMMON = 10
 """With fewer rows outside the commonest class, a column can separate them by luck."""
 
+_MOST_ROWS, _MOST_CELLS = 20_000, 1_000_000
 _NEIGHBOURS = np.array([-1, 1, -2, 2])
+
+
+def find_leak(encoding: Encoding, table: Table, truth: np.ndarray) -> Finding | None:
+    """`leak` for a sample of a table's rows, all of which have a known label."""
+    rows = sample_rows(len(truth), int(np.clip(_MOST_CELLS // max(len(encoding.columns), 1), 500, _MOST_ROWS)))
+    read = encoding.read(table.take(rows))
+    columns = {name: np.where(encoding.columns[name].gaps(values), np.nan, values) for name, values in read.items()}
+    if (copies := copied_rows(columns.values, len(rows))) is not None:  # any column would find a row's copy
+        first = np.unique(copies, return_index=True)[1]
+        columns, rows = {name: column[first] for name, column in columns.items()}, rows[first]
+    return leak(columns, truth[rows], {name for name, column in encoding.columns.items() if column.axis == "category"})
 
 
 def leak(columns: Mapping[str, np.ndarray], truth: np.ndarray, categories: Collection[str] = ()) -> Finding | None:
@@ -52,8 +70,11 @@ def leak(columns: Mapping[str, np.ndarray], truth: np.ndarray, categories: Colle
         "leak",
         f"Column {names} gives the answer away." if len(found) == 1 else f"Columns {names} give the answer away.",
         f"On {len(truth):,} rows, {listed(list(found.values()), 3)}.",
-        "If that is known only once the answer is, the score will not hold in real use: leave it out with "
-        "--ignore (ignore= in Python) and train again. If it is known beforehand, a simple rule may be all you need.",
+        Note(
+            "If that is known beforehand, a simple rule may be all you need. If it is known only once the answer is, "
+            "the score will not hold in real use.",
+            Advice("To leave it out of training, give {}.", "ignore", (next(iter(found)),)),
+        ),
         list(found),
     )
 
@@ -71,10 +92,8 @@ def _neighbours(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _classified(values: np.ndarray, labels: np.ndarray, /) -> str | None:
     guessing = len(labels) - np.unique(labels, return_counts=True)[1].max()
-    if (
-        guessing < FEWEST_UNCOMMON or np.count_nonzero(np.diff(labels)) > 0.75 * guessing
-    ):  # far from it: no need to vote
-        return None
+    if guessing < FEWEST_UNCOMMON or np.count_nonzero(np.diff(labels)) > 0.75 * guessing:
+        return None  # far from it: no need to vote
     places, votes = _neighbours(values)
     said = labels[places]
     support = ((said[:, :, None] == said[:, None, :]) * votes[:, None, :]).sum(axis=2)

@@ -9,14 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassnet.insight.findings.finding import Finding, figure, listed
+from glassnet.insight.findings.finding import Finding
 from glassnet.insight.units import dead_counts, gradient_lengths
 from glassnet.nn.history import History
 from glassnet.nn.network import Network
 from glassnet.nn.trace import Trace
+from glassnet.notes import Advice, Note
+from glassnet.printing import figure, listed
 
 FEWEST_ROWS = 20
 """Fewer rows than this are no evidence."""
+TRACED_ROWS = 512
 CLEAR_GAIN = 0.05
 WIDE_GAP = 0.25
 DEAD_SHARE = 0.5
@@ -51,12 +54,17 @@ def no_signal(held: HeldOut, *, trained_on: bool = False) -> Finding | None:
         "no-signal",
         "The model does no better than guessing.",
         f"On {held.rows:,} rows that it {'trained' if trained_on else 'did not train'} on, its {result}.",
-        "Check that the target is the right column and that its rows line up. Unless another finding explains it, "
-        "these columns may not hold the answer: add others, or more rows.",
+        Note(
+            "Check that the target is the right column and that its rows line up. Unless another finding explains it, "
+            "these columns may not hold the answer: add others, or more rows."
+        ),
     )
 
 
-def overfitting(history: History, guessing: float, held: HeldOut | None = None) -> Finding | None:
+def overfitting(
+    history: History, guessing: float, held: HeldOut | None = None, watched: str = "validation"
+) -> Finding | None:
+    """`watched` is what the user calls the rows of the history's validation loss."""
     if not history.train_loss or not guessing > 0 or (held and held.rows < FEWEST_ROWS):
         return None
     kept = (history.best_epoch or len(history.train_loss)) - 1
@@ -69,7 +77,7 @@ def overfitting(history: History, guessing: float, held: HeldOut | None = None) 
             history.train_loss[best], validation[best]
         ):
             evidence = (
-                f"The validation loss rose from {validation[best]:.3g} in epoch {best + 1:,} to {validation[-1]:.3g}, "
+                f"The {watched} loss rose from {validation[best]:.3g} in epoch {best + 1:,} to {validation[-1]:.3g}, "
                 f"while the training loss fell to {training:.3g}."
             )
     if (
@@ -85,17 +93,19 @@ def overfitting(history: History, guessing: float, held: HeldOut | None = None) 
         "overfitting",
         "The model has learned its training rows by heart.",
         evidence,
-        "Try fewer epochs, dropout, weight decay, a smaller network or more rows.",
+        Note("Try fewer epochs, dropout, weight decay, a smaller network or more rows."),
     )
 
 
-def undertrained(history: History, guessing: float, updates: int | None = None) -> Finding | None:
+def undertrained(
+    history: History, guessing: float, updates: int | None = None, watched: str = "validation"
+) -> Finding | None:
     """`updates` is how many batches the run had, if that is known."""
     losses = np.array(history.validation_loss or history.train_loss)
     if not len(losses) or not guessing > 0:
         return None
     span = max(len(losses) // 4, 1)
-    which = "validation" if history.validation_loss else "training"
+    which = watched if history.validation_loss else "training"
     improving = losses.argmin() >= len(losses) - span
     evidence = None
     if len(losses) > 1 and improving:
@@ -120,7 +130,7 @@ def undertrained(history: History, guessing: float, updates: int | None = None) 
         "undertrained",
         "Training stopped before the model had learned what it can.",
         evidence,
-        "Train for more epochs. If the loss falls slowly, raise the rate; if it jumps about, lower it.",
+        Note("Train for more epochs. If the loss falls slowly, raise the rate; if it jumps about, lower it."),
     )
 
 
@@ -137,7 +147,7 @@ def dead_units(network: Network, trace: Trace) -> Finding | None:
         "dead-units",
         "Many units are dead: they no longer react to the input.",
         f"These give the same output for all {len(trace.inputs):,} rows tried: {listed(dead)}.",
-        "A rate that is too high is the usual cause. Lower it, or use LeakyReLU, whose units cannot die.",
+        Note("A rate that is too high is the usual cause. Lower it, or use LeakyReLU, whose units cannot die."),
     )
 
 
@@ -150,7 +160,7 @@ def vanishing_gradients(network: Network, trace: Trace) -> Finding | None:
         "vanishing-gradients",
         "The gradient fades on its way back, so the first layers barely learn.",
         f"It reaches the first layer {figure(round(lengths[-1] / lengths[0]))} times smaller than it leaves the last.",
-        "Use ReLU in place of sigmoid or tanh, or fewer layers, or add LayerNorm.",
+        Note("Use ReLU in place of sigmoid or tanh, or fewer layers, or add LayerNorm."),
     )
 
 
@@ -161,13 +171,15 @@ def ignored_class(truth: np.ndarray, predicted: np.ndarray, classes: Sequence[st
     ignored = [at for at in np.argsort(-has) if has[at] >= FEWEST_OF_A_CLASS and given[at] <= IGNORED_SHARE * has[at]]
     if not ignored:
         return None
+    lower = "lower the threshold, " if len(classes) == 2 else ""
     names = listed([f'"{classes[at]}"' for at in ignored])
     counts = [f'"{classes[at]}" is right for {has[at]:,} and predicted for {given[at] or "none"}' for at in ignored[:3]]
     return Finding(
         "ignored-class",
         f"The model {'almost never' if given[ignored].any() else 'never'} predicts {names}.",
         f"Of {len(truth):,} rows, {'; '.join(counts)}.",
-        "Rank rows by their probability"
-        + ", lower the threshold" * (len(classes) == 2)
-        + ', train with class weights "balanced", or collect more such rows.',
+        Note(
+            f"Rank rows by their probability, {lower}or collect more such rows.",
+            Advice("Or train with {}.", "class_weight", ("balanced",)),
+        ),
     )

@@ -22,6 +22,7 @@ _FORWARD_AND_BACKWARD = {
     "MeanSquaredError": ("mean of (z_{j} − t_{j})^{2}", "2 (z_{j} − t_{j}) / outputs"),
     "Huber": ("mean of ½ e^{2} if |e| < 1, else |e| − ½;  e = z − t", "clip(z_{j} − t_{j}, −1, 1) / outputs"),
 }
+SCALING = "u = (value − median) / spread\ns = clip(u, −2.5, 2.5)\nb = (u − s) / 2.5\nx = s + 2.5 b / √(1 + b^{2})"
 PREDICTIONS = {
     "SoftmaxCrossEntropy": "p_{j} = exp(z_{j}) / Σ_{k} exp(z_{k})",
     "BinaryCrossEntropy": "p_{j} = 1 / (1 + exp(−z_{j}))",
@@ -47,7 +48,7 @@ def backward(part: Any) -> str:
 
 
 def update(optimizer: str, weight_decay: float) -> str:
-    return "w ← w (1 − rate · decay)\n" * bool(weight_decay) + _UPDATES.get(optimizer, f"w ← {optimizer}(w, g)")
+    return ("w ← w (1 − rate · decay)\n" if weight_decay else "") + _UPDATES.get(optimizer, f"w ← {optimizer}(w, g)")
 
 
 def summary(part: Any) -> str:

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from glassnet.compute.memory import Array
+from glassnet.insight.anatomy import loss_along
 from glassnet.insight.sampling import sample_rows
 from glassnet.nn import component
 from glassnet.nn.checking.numerical import numerical_gradient
@@ -14,7 +13,6 @@ from glassnet.nn.network import Network
 from glassnet.playground.run import Run
 
 _STEPS = (1e-4, 1e-6)  # The second is for a weight within the first of a corner, such as ReLU's.
-_SAMPLES = 41
 _PROBED_ROWS = 500
 
 
@@ -67,10 +65,8 @@ def probe(run: Run, weight: Weight, net: Network, examples: tuple[Array, Array],
         if agree := abs(numerical - backprop) <= 1e-9 + 1e-5 * abs(backprop):
             break
 
-    along, losses = value + np.linspace(-1, 1, _SAMPLES) * max(1.5, abs(value)), []
-    for entry[0] in along:
-        losses.append(net.loss(*examples))
-    entry[0] = value
+    place = (weight.unit,) if weight.source < 0 else (weight.source, weight.unit)
+    along, losses = loss_along(net, weight.name(run), place, examples)
     return {
         "weight": weight._asdict(),
         "value": value,
@@ -79,7 +75,7 @@ def probe(run: Run, weight: Weight, net: Network, examples: tuple[Array, Array],
         "step": step,
         "agree": agree,
         "along": along,
-        "losses": np.array(losses),
+        "losses": losses,
         "whose": whose,
         "advice": _advice("bias" if weight.source < 0 else "weight", backprop, agree),
     }

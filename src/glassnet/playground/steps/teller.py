@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute.memory import Array
-from glassnet.data.features import CategoryColumn, DateColumn
-from glassnet.data.values import MISSING
 from glassnet.nn.losses import SoftmaxCrossEntropy
 from glassnet.playground.limits import SHOWN_UNITS
 from glassnet.playground.steps import notation
@@ -65,11 +63,12 @@ class Teller:
             ),
             "columns": (
                 "Numbers are scaled as the training rows taught, and softly clipped. A category becomes 0s and a 1.",
-                "u = (value − median) / spread\nx = u / √(1 + (u / 3)^{2})",
+                notation.SCALING,
             ),
             "none": ("Here they go in just as they are.", "x = value"),
         }[data.scaling]
-        written = [self._written(entry.column) for entry in data.encoding.inputs[:SHOWN_UNITS]]
+        columns = [data.encoding.columns[entry.column] for entry in data.encoding.inputs[:SHOWN_UNITS]]
+        written = [column.spell(data.cells[column.name][row]) for column in columns]
         return Telling(
             f"The right answer for row {data.row_number(row):,} is {data.answer(row)}, "
             f"but the network is given only its inputs. {text}",
@@ -88,8 +87,9 @@ class Teller:
             bias = float(self.arrays["bias"][self.unit])
             lines.append(Line("bias", ["", "", bias], weight=Weight(self.column - 1, -1, self.unit)))
         return Telling(
-            f"Each unit multiplies every incoming value by a weight, and adds them up{' with its bias' * biased}.",
-            "z_{j} = Σ_{i} x_{i} w_{ij}" + " + b_{j}" * biased,
+            "Each unit multiplies every incoming value by a weight, and adds them up"
+            + (" with its bias." if biased else "."),
+            "z_{j} = Σ_{i} x_{i} w_{ij}" + (" + b_{j}" if biased else ""),
             f"Worked out for {self._name(self.column, self.unit)}",
             ["from", "value x", "× weight w", "="],
             lines,
@@ -133,7 +133,9 @@ class Teller:
 
     def loss(self) -> Telling:
         data = self.run.data
-        scaled = " The target is standardised for the network." * (data.scaling == "columns" and not data.classes)
+        scaled = (
+            " The target is standardised for the network." if data.scaling == "columns" and not data.classes else ""
+        )
         worked = ""
         if isinstance(self.layer, SoftmaxCrossEntropy):
             worked = f"\n= −log({self.walk.predictions[self.walk.target.argmax()]:.4g}) = {self.walk.loss:.4g}"
@@ -216,7 +218,7 @@ class Teller:
         walk, run, choices, weight = self.walk, self.run, self.run.choices, self.weight
         sources = run.net.parameters, walk.update.weights, walk.gradients, walk.batch_trace.parameter_gradients
         (before, after, own, gradient), rows = (weight.value(arrays, run) for arrays in sources), len(walk.batch)
-        lines = [Line("this row's gradient", ["", "", own])] * (rows > 1 or not walk.in_batch)
+        lines = [Line("this row's gradient", ["", "", own])] if rows > 1 or not walk.in_batch else []
         lines.append(Line(f"g, the mean of {rows:,} rows" if rows > 1 else "gradient g", ["", "", gradient]))
         if choices.optimizer != "SGD":
             for name, (old, new) in walk.update.memory.items():
@@ -250,14 +252,6 @@ class Teller:
         if column == 0:
             return self.run.data.input_names[unit]
         return self.run.data.output_names[unit] if column == len(self.run.dense) else f"unit {column}.{unit + 1}"
-
-    def _written(self, name: str) -> str:
-        column, value = self.run.data.encoding.columns[name], self.run.data.cells[name][self.walk.row]
-        if isinstance(column, CategoryColumn):
-            return column.values[value] if value >= 0 else "empty" if value == MISSING else "another"
-        if np.isnan(value):
-            return "empty"
-        return str(np.datetime64(int(value), "s"))[:10] if isinstance(column, DateColumn) else f"{value:.6g}"
 
     def _each_unit(self, *columns: Sequence[Any] | Array) -> list[Line]:
         units = range(min(len(cells) for cells in columns))

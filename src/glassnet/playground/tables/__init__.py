@@ -11,18 +11,27 @@ import numpy as np
 
 from glassnet.errors import InputError
 from glassnet.files.atomic import PathLike
+from glassnet.files.cellfile import ReadingOptions
 from glassnet.files.names import match_column
 from glassnet.files.reading import read_source
 from glassnet.model.fitting import prepare
 from glassnet.model.problem import Problem, pose_source
 from glassnet.model.settings import Settings
 from glassnet.model.splits import Split
-from glassnet.model.target import Task
+from glassnet.model.targets.target_kind import Task
+from glassnet.notes import on_command_line
 from glassnet.playground import limits
 from glassnet.playground.tables.dataset import Dataset
 
 _TARGET_NAME = re.compile(r"target|label|class|species|outcome|y", re.IGNORECASE)
 _GUESSES = 4
+
+
+def on_the_page(option: str, value: Any) -> str | None:
+    """The page has no control for these options, but its command takes some of them."""
+    if option == "ignore" or option in ReadingOptions.__annotations__:
+        return f"{on_command_line(option, value)} to `glassnet play FILE`"
+    return None
 
 
 def read_dataset(
@@ -45,8 +54,9 @@ def read_dataset(
     x = np.empty((len(problem), encoding.width), np.float32)
     x[split.train], x[split.held_out] = training.x, encoding.encode(problem.table.take(split.held_out))
 
-    notes = [*source.notes, *problem.notes]
-    notes += [f'"{name}" is left out: {reason}.' for name, reason in encoding.ignored.items()]
+    notes = [note.worded(on_the_page) for note in (*source.notes, *problem.notes)]
+    others = {name: reason for name, reason in encoding.ignored.items() if name not in problem.roles.identifiers}
+    notes += [f'Column "{name}" is left out: {reason}.' for name, reason in others.items()]
     if not len(split.held_out):
         notes.append("There are too few rows to hold any out, so nothing here is a test score.")
     return Dataset(Path(path).name, problem, split, x, model.target, encoding, "columns", "", notes)
@@ -82,35 +92,29 @@ class TableFile:
     def columns(self) -> list[str]:
         if self.path.exists() and not (self.path.is_file() or self.path.is_dir()):
             raise InputError(f"{self.path} can be read only once, but each target needs a new reading. Save it first.")
-        try:
-            return read_source(self.path, **self.reading).table.columns
-        except InputError as error:
-            raise InputError(self._renamed(str(error))) from None
+        return read_source(self.path, name=self.name, **self.reading).table.columns
 
     def open(self, target: str | None = None, task: Task | None = None) -> Dataset:
         """Without a target, the likeliest column that can be one is taken."""
         errors, likely = [], self._likely_targets()
         for name in [target] if target else likely:
             try:
-                data = read_dataset(self.path, name, task, self.ignore, **self.reading)
+                data = read_dataset(self.path, name, task, self.ignore, name=self.name, **self.reading)
             except InputError as error:
-                errors.append(self._renamed(str(error)))
+                errors.append(error)
                 continue
-            return replace(data, name=self.name, code=self._code(data), notes=[*map(self._renamed, data.notes)])
-        raise InputError(errors[0])
+            return replace(data, name=self.name, code=self._code(data))
+        raise errors[0]
 
     def _likely_targets(self) -> list[str]:
         named = [name for name in self.columns if _TARGET_NAME.fullmatch(name)]
         return [*dict.fromkeys([*named, self.columns[-1], self.columns[0], *self.columns[::-1]])][:_GUESSES]
 
-    def _renamed(self, text: str) -> str:
-        return text.replace(str(self.path), self.name)
-
     def _code(self, data: Dataset) -> str:
         options = {"target": data.target.name, "task": "classify" if data.classes else "regress", **self.reading}
         options |= {"ignore": [*self.ignore]} if self.ignore else {}
         arguments = ", ".join(f"{name}={value!r}" for name, value in options.items())
-        imports = "from glassnet import examples\n" * self.in_script.startswith("examples.")
+        imports = "from glassnet import examples\n" if self.in_script.startswith("examples.") else ""
         return (
             f"{imports}from glassnet.playground.tables import read_dataset\n\n"
             "# Scaling and categories are learned from the training rows alone.\n"

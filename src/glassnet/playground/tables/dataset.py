@@ -9,20 +9,18 @@ import numpy as np
 
 from glassnet.compute.memory import Array
 from glassnet.data.encoding import Encoding
-from glassnet.data.features import NumberColumn
+from glassnet.data.kinds.number_column import NumberColumn
 from glassnet.data.roles import Roles
 from glassnet.data.table import as_table
-from glassnet.data.values import spell
 from glassnet.insight.findings.finding import Finding
-from glassnet.insight.findings.leaks import leak
-from glassnet.insight.sampling import sample_rows
+from glassnet.insight.findings.leaks import find_leak
 from glassnet.model.problem import Problem
 from glassnet.model.splits import Split
-from glassnet.model.target import Classes, Quantities, Target
+from glassnet.model.targets.classes import Classes
+from glassnet.model.targets.quantities import Quantities
+from glassnet.model.targets.target_kind import Target
 
 Scaling = Literal["layer", "columns", "none"]
-
-_LEAK_ROWS = 2_000
 
 STRETCH = 2.0**40
 """A model's column handling bends values that lie far from the centre. Over a spread this much too wide it is a
@@ -60,10 +58,10 @@ class Dataset:
         """For each row, whether it is held out from training."""
         return np.isin(np.arange(len(self.x)), self.split.held_out)
 
-    @cached_property
+    @property
     def classes(self) -> list[str]:
         """Empty if the target is a number."""
-        return [spell(label) for label in self.target.labels] if isinstance(self.target, Classes) else []
+        return self.target.class_names
 
     @property
     def output_names(self) -> list[str]:
@@ -71,25 +69,19 @@ class Dataset:
 
     @cached_property
     def input_names(self) -> list[str]:
-        forms = {"value": "{0}", "is": "{0} = {1}", "missing": "{0} is missing"}
-        return [
-            forms.get(part, "{0}: {2} {1}").format(column, detail, part)
-            for column, part, detail in self.encoding.inputs
-        ]
+        return [entry.label for entry in self.encoding.inputs]
 
     @cached_property
     def cells(self) -> dict[str, Array]:
-        """Each used column as `Encoding.read` gives it."""
-        return self.encoding.read(self.problem.table)
+        """Each used column's values, with NaN where there is none to show."""
+        read = self.encoding.read(self.problem.table)
+        return {name: self.encoding.columns[name].shown(values) for name, values in read.items()}
 
     @cached_property
     def leak(self) -> Finding | None:
         """A column of a user's table that gives the answer away."""
-        if self.scaling != "columns":
-            return None
-        rows = self.split.train[sample_rows(len(self.split.train), _LEAK_ROWS)]
-        categories = {column.name for column in self.encoding.category_columns}
-        return leak({name: cells[rows] for name, cells in self.cells.items()}, self.problem.truth[rows], categories)
+        rows = self.problem.subset(self.split.train)
+        return find_leak(self.encoding, rows.table, rows.truth) if self.scaling == "columns" else None
 
     def inputs_for(self, columns: Mapping[str, Array]) -> Array:
         """Other rows, as the network takes them."""
@@ -124,8 +116,8 @@ def of_numbers(
     target: Target = Quantities(target_name, [0.0], [1.0])
     if classes:
         target = Classes(target_name, [*classes], "|O", [1.0] * len(classes)).fitted_to(y[split.train])
-    learned = [NumberColumn.learn(column, values) for column, values in zip(columns, x[split.train].T, strict=True)]
-    encoding = Encoding(columns, True, [replace(c, spread=c.spread * STRETCH) for c in learned], [], [], {})
+    learned = [NumberColumn.of(column, values) for column, values in zip(columns, x[split.train].T, strict=True)]
+    encoding = Encoding(columns, True, {}, number_columns=[replace(c, spread=c.spread * STRETCH) for c in learned])
     table = as_table(dict(zip(columns, x.T, strict=True)))
     problem = Problem(table, Roles(dict.fromkeys(columns, "number")), target, y)
     return Dataset(name, problem, split, x, target, encoding, "layer", code)

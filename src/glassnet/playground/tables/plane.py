@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute.memory import Array
-from glassnet.data.features import CategoryColumn, Column, DateColumn
 from glassnet.data.identifiers import are_whole
 from glassnet.errors import InputError
+from glassnet.insight.effects import central_range
 from glassnet.insight.sampling import sample_rows
 from glassnet.playground.tables.dataset import Dataset
 
@@ -87,27 +87,25 @@ class Plane:
 
     def truth_shares(self, outputs: Array) -> Array:
         """A regressor's outputs as places along the target's range, from 0 to 1."""
-        values = self.data.target.from_network(outputs)  # type: ignore[union-attr]
+        values = self.data.target.link(outputs, 1)
         return _share(self.truth, values[:, 0]).astype(np.float32)
 
     def _axis(self, name: str, fixed_range: bool) -> Axis:
         column = self.data.encoding.columns[name]
-        if isinstance(column, CategoryColumn):
-            shown = column.values[:_SHOWN_CATEGORIES] or [""]
+        if column.axis == "category":
+            shown = [*column.choices()[:_SHOWN_CATEGORIES]] or [""]
             return Axis(name, "category", -0.5, len(shown) - 0.5, shown, spread=True)
         if fixed_range:
             return Axis(name, "number", -1.2, 1.2, [])
         values = self.data.cells[name][self.rows]
         seen = np.unique(values[np.isfinite(values)])
         if 0 < 4 * len(seen) < len(values) and np.ptp(seen) < _STACKING_RANGE and are_whole(seen):
-            return Axis(name, column.kind, seen[0] - 0.5, seen[-1] + 0.5, [], spread=True)
-        return _number_axis(name, column.kind, values)
+            return Axis(name, column.axis, seen[0] - 0.5, seen[-1] + 0.5, [], spread=True)
+        return _number_axis(name, column.axis, values)
 
     def _shares(self, axis: Axis, jitter: Array) -> Array:
         """Where each shown row lies along an axis. NaN if its cell is empty."""
-        values = self.data.cells[axis.name][self.rows]
-        values = np.where(values < 0, np.nan, values) if axis.categories else values
-        return _share(axis, values + jitter * axis.spread)
+        return _share(axis, self.data.cells[axis.name][self.rows] + jitter * axis.spread)
 
     def _grid(self, cells: int) -> Array:
         """The network's inputs for a grid of cells, row by row from the top. A curve has only one row."""
@@ -117,7 +115,11 @@ class Plane:
         if self.up:
             varying[self.up.name] = np.repeat(self.up.steps(cells)[::-1], cells)
         columns = self.data.encoding.columns
-        return self.data.inputs_for({name: _cells(columns[name], varying.get(name), cells * lines) for name in columns})
+        usual = {
+            name: column.typical(np.full(cells * lines, 0.0 if column.choices() else 0.5))
+            for name, column in columns.items()
+        }
+        return self.data.inputs_for({name: columns[name].cells(values) for name, values in (usual | varying).items()})
 
 
 def _telling_pair(data: Dataset) -> tuple[str, str]:
@@ -142,24 +144,9 @@ def _telling_pair(data: Dataset) -> tuple[str, str]:
     return first, min(alike, key=neighbours_error)
 
 
-def _cells(column: Column, values: Array | None, count: int) -> Array:
-    """Places along an axis as a column's cells, or without them its median or its commonest value."""
-    if isinstance(column, CategoryColumn):
-        codes = np.zeros(count) if values is None else values.round()
-        return np.array([*column.values[:_SHOWN_CATEGORIES], None], object)[codes.astype(int)]
-    if isinstance(column, DateColumn):
-        return (np.full(count, column.trend.center) if values is None else values).astype(np.int64).astype("M8[s]")
-    return np.full(count, column.center) if values is None else values
-
-
 def _number_axis(name: str, kind: str, values: Array) -> Axis:
-    """The values' range with a margin, unless a few outliers would squeeze the rest into a corner."""
-    present = values[np.isfinite(values)].astype(np.float64)
-    least, low, high, most = np.quantile(present, [0, 0.02, 0.98, 1], method="nearest") if len(present) else [0] * 4
-    if high > low:
-        least, most = max(least, low - (high - low)), min(most, high + (high - low))
-    margin = 0.06 * (most - least) or max(1.0, abs(least) / 10)
-    return Axis(name, kind, float(least - margin), float(most + margin), [])
+    low, high = central_range(present if len(present := values[np.isfinite(values)]) else np.zeros(1))
+    return Axis(name, kind, low - 0.06 * (high - low), high + 0.06 * (high - low), [])
 
 
 def _share(axis: Axis, values: Array) -> Array:

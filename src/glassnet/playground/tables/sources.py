@@ -10,7 +10,7 @@ import numpy as np
 from glassnet.errors import InputError
 from glassnet.examples import PENGUINS
 from glassnet.lessons import gradient, iris
-from glassnet.model.target import Task
+from glassnet.model.targets.target_kind import Task
 from glassnet.nn.component import require_count, require_number
 from glassnet.playground import limits, shapes
 from glassnet.playground.tables import TableFile

@@ -1,0 +1,1 @@
+"""One file for each kind of column. `column.py` says what a kind owns."""

@@ -1,0 +1,55 @@
+"""The one place that scores a model, for the commands, the estimators, the search and the playground alike."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from glassnet.data.table import as_cells
+from glassnet.data.values import factorize
+from glassnet.errors import InputError
+from glassnet.files.names import quoted
+from glassnet.model.fitted import Model, Score
+from glassnet.model.problem import Problem, labelled_rows, split_target
+from glassnet.model.targets.target_kind import Target
+from glassnet.notes import counted, doubt
+
+
+def score(
+    target: Target, rows: Problem, outputs: np.ndarray, split: str = "", guess: np.ndarray | None = None
+) -> Score:
+    """The measures of these outputs, and of always answering `guess`: by default, the target's own."""
+    guesses = np.broadcast_to(target.guess if guess is None else guess, outputs.shape)
+    metrics, guessing = (target.measure(rows.truth, said, rows.weights) for said in (outputs, guesses))
+    return Score(metrics, guessing, len(rows), split)
+
+
+def rows_to_score(model: Model, x: Any, y: Any, weights: Any = None) -> Problem:
+    """The labelled rows, with their text settled. Its notes tell of rows that are left out or must count as wrong."""
+    table, y = split_target(x, y)
+    rows = labelled_rows(model.encoding.settle(table)[0], y, model.target, weights, model.encoding.conventions)
+    notes, classes = [], quoted(model.target.class_names)
+    if (unknown := int(np.sum(~model.target.known(rows.truth)))) == len(rows):
+        found = quoted([*map(str, factorize(as_cells(y).ravel())[0])])
+        raise InputError(f"The labels are {found}, but the model's classes are {classes}.")
+    if unknown:
+        notes.append(doubt(f"Counted as wrong: {counted(unknown)} of a class that is not among {classes}."))
+    if rows.unlabelled:
+        notes.append(doubt(f"Left out {counted(rows.unlabelled)} without a label."))
+    return replace(rows, notes=notes)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A model's outputs for the labelled rows of a table, and its score on them."""
+
+    rows: Problem
+    outputs: np.ndarray
+    score: Score
+
+
+def evaluate(model: Model, x: Any, y: Any, weights: Any = None, unseen: Counter[str] | None = None) -> Evaluation:
+    rows = rows_to_score(model, x, y, weights)
+    outputs = model.outputs(rows.table, unseen)
+    return Evaluation(rows, outputs, score(model.target, rows, outputs))

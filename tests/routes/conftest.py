@@ -1,0 +1,16 @@
+import numpy as np
+import onnxruntime
+import pytest
+
+
+@pytest.fixture
+def in_onnx(tmp_path):
+    """A model's outputs in ONNX Runtime, for columns of raw values."""
+
+    def run(model, columns):
+        model.to_onnx(tmp_path / "model.onnx")
+        session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+        types = {each.name: object if "string" in each.type else np.float64 for each in session.get_inputs()}
+        return session.run(None, {name: np.array(columns[name], kind) for name, kind in types.items()})[-1]
+
+    return run
