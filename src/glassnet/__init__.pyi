@@ -35,7 +35,10 @@ from .nn.losses import BinaryCrossEntropy as BinaryCrossEntropy
 from .nn.losses import Huber as Huber
 from .nn.losses import Loss as Loss
 from .nn.losses import MeanSquaredError as MeanSquaredError
+from .nn.losses import Poisson as Poisson
+from .nn.losses import Quantile as Quantile
 from .nn.losses import SoftmaxCrossEntropy as SoftmaxCrossEntropy
+from .nn.losses import Tweedie as Tweedie
 from .nn.network import Network as Network
 from .nn.optimizers import SGD as SGD
 from .nn.optimizers import AdaGrad as AdaGrad

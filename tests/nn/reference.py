@@ -57,7 +57,26 @@ def huber(loss, scores, target):
     return np.where(size.real <= loss.delta, size * size / 2, loss.delta * size - loss.delta**2 / 2).mean(1)
 
 
+def poisson(loss, scores, target):
+    mean = np.exp(scores)
+    return (special.xlogy(target, target) - target * np.log(mean) - target + mean).mean(1)
+
+
+def tweedie(loss, scores, target):
+    mean, p = np.exp(scores), loss.power
+    return (
+        target ** (2 - p) / ((1 - p) * (2 - p)) - target * mean ** (1 - p) / (1 - p) + mean ** (2 - p) / (2 - p)
+    ).mean(1)
+
+
+def quantile(loss, scores, target):
+    return ((target - scores) * (loss.level - ((target - scores).real < 0))).mean(1)
+
+
 LOSSES = {
+    "Poisson": poisson,
+    "Quantile": quantile,
+    "Tweedie": tweedie,
     "BinaryCrossEntropy": binary_cross_entropy,
     "Huber": huber,
     "MeanSquaredError": lambda loss, scores, target: ((scores - target) * (scores - target)).mean(1),

@@ -13,7 +13,12 @@ from glassnet.nn.component import built_in
 ARGUMENTS = {"Dense": [11], "Dropout": [0.3], "NumberEmbedding": [1]}
 LAYERS = [kind(*ARGUMENTS.get(name, [])) for name, kind in built_in(gn.Layer).items()]
 LAYERS += [gn.Dense(9, bias=False), gn.LeakyReLU(0.2), gn.LayerNorm(0.1)]
-LOSSES = [kind() for kind in built_in(gn.Loss).values()] + [gn.Huber(0.3), gn.SoftmaxCrossEntropy(0.1)]
+LOSSES = [kind() for kind in built_in(gn.Loss).values()] + [
+    gn.Huber(0.3),
+    gn.Quantile(0.9),
+    gn.Tweedie(1.8),
+    gn.SoftmaxCrossEntropy(0.1),
+]
 OPTIMIZERS = [kind(0.02, weight_decay=decay) for kind in built_in(gn.Optimizer).values() for decay in (0, 0.5)]
 OPTIMIZERS += [gn.SGD(0.02, momentum=0.9), gn.Adam(0.02, beta1=0.5, beta2=0.9, epsilon=0.1), gn.RMSProp(0.02, 0.5, 0.1)]
 SIZES = [(1, 1, 2), (7, 13, 3), (37, 35, 19)]

@@ -15,7 +15,7 @@ from glassnet.export.graph import Graph, Tensor, whole
 _ARITHMETIC = {
     "add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "power": "Pow", "negative": "Neg",
     "absolute": "Abs", "floor": "Floor", "minimum": "Min", "maximum": "Max", "sqrt": "Sqrt", "exp": "Exp",
-    "sin": "Sin", "tanh": "Tanh",
+    "log": "Log", "sin": "Sin", "tanh": "Tanh",
 }  # fmt: skip
 _TESTS = {"less": "Less", "greater": "Greater", "equal": "Equal", "isnan": "IsNaN"}
 _ALONG_ROWS = {"row_sum": "ReduceSum", "row_max": "ReduceMax"}

@@ -103,3 +103,59 @@ class Huber(Loss):
 
     def backward(self, scores: Array, target: Array) -> Array:
         return np.clip(scores - target, -self.delta, self.delta) / scores.shape[1]
+
+
+@dataclass(frozen=True)
+class Poisson(Loss):
+    """For counts and amounts: half the Poisson deviance. The score is the logarithm of the predicted mean."""
+
+    def predict(self, scores: Array) -> Array:
+        return np.exp(scores)
+
+    def forward(self, scores: Array, target: Array) -> Array:
+        return (target * (_log(target) - scores) - target + np.exp(scores)).mean(axis=1, keepdims=True)
+
+    def backward(self, scores: Array, target: Array) -> Array:
+        return (np.exp(scores) - target) / scores.shape[1]
+
+
+@dataclass(frozen=True)
+class Tweedie(Poisson):
+    """For amounts whose variance grows as their mean to a `power`: from 1, as a count's, to 2, as a percentage's."""
+
+    power: float = 1.5
+
+    def __post_init__(self) -> None:
+        require_number("power", self.power, below=2)
+        if self.power <= 1:
+            raise InputError(f"power must lie between 1 and 2, not {self.power!r}. For 1, use gn.Poisson().")
+
+    def forward(self, scores: Array, target: Array) -> Array:
+        a, b = 1 - self.power, 2 - self.power
+        best = np.where(target > 0, np.exp(b * _log(target)), 0) / (a * b)  # So that a perfect prediction scores 0.
+        return (np.exp(b * scores) / b - target * np.exp(a * scores) / a + best).mean(axis=1, keepdims=True)
+
+    def backward(self, scores: Array, target: Array) -> Array:
+        return (np.exp(scores) - target) * np.exp((1 - self.power) * scores) / scores.shape[1]
+
+
+@dataclass(frozen=True)
+class Quantile(Loss):
+    """The pinball loss. It is least where a share `level` of the targets lie below the score."""
+
+    level: float = 0.5
+
+    def __post_init__(self) -> None:
+        require_number("level", self.level, zero=False, below=1)
+
+    def forward(self, scores: Array, target: Array) -> Array:
+        error = target - scores
+        return np.maximum(self.level * error, (self.level - 1) * error).mean(axis=1, keepdims=True)
+
+    def backward(self, scores: Array, target: Array) -> Array:
+        return np.where(scores < target, -self.level, 1 - self.level) / scores.shape[1]
+
+
+def _log(target: Array) -> Array:
+    """Finite at 0, where it is only ever multiplied by 0."""
+    return np.log(np.maximum(target, 1e-30))

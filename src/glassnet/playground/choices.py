@@ -8,7 +8,7 @@ from glassnet.lessons import gradient, iris
 from glassnet.nn.activations import Activation
 from glassnet.nn.component import built_in, by_name, require_count, require_number
 from glassnet.nn.layers import Dense, Dropout, Layer, Standardize
-from glassnet.nn.losses import BinaryCrossEntropy, Loss, SoftmaxCrossEntropy
+from glassnet.nn.losses import Loss
 from glassnet.nn.optimizers import SGD, Optimizer
 from glassnet.playground import limits
 from glassnet.playground.tables.dataset import Dataset
@@ -28,6 +28,7 @@ _LOSS_NAMES = {
     "SoftmaxCrossEntropy": "Cross-entropy",
     "BinaryCrossEntropy": "Sigmoid, each class",
     "MeanSquaredError": "Squared error",
+    "Huber": "Huber",
 }
 
 
@@ -93,11 +94,7 @@ class Choices:
 
 def losses(data: Dataset) -> dict[str, str]:
     """The losses that suit this data, the usual one first, each with its name on the page."""
-    return {
-        name: _LOSS_NAMES.get(name, name)
-        for name, kind in built_in(Loss).items()
-        if data.classes or kind not in (SoftmaxCrossEntropy, BinaryCrossEntropy)
-    }
+    return {name: words for name, words in _LOSS_NAMES.items() if data.classes or not name.endswith("CrossEntropy")}
 
 
 def options() -> dict[str, list[str]]:

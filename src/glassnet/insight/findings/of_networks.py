@@ -12,7 +12,7 @@ from glassnet.insight.findings.rules import TRACED_ROWS, HeldOut
 from glassnet.insight.sampling import sample_rows
 from glassnet.insight.subject import network_subject
 from glassnet.nn.history import History
-from glassnet.nn.losses import BinaryCrossEntropy, SoftmaxCrossEntropy
+from glassnet.nn.losses import BinaryCrossEntropy, Poisson, SoftmaxCrossEntropy
 from glassnet.nn.network import Network
 
 
@@ -60,5 +60,7 @@ def _guessing_loss(network: Network, guess: np.ndarray, answers: np.ndarray) -> 
         scores = np.log(chances)
     elif isinstance(loss, BinaryCrossEntropy):
         scores = np.log(chances / (1 - chances))
+    elif isinstance(loss, Poisson):
+        scores = np.log(np.maximum(guess, 1e-9))
     targets = _targets(network, answers)
     return float(np.mean(loss.forward(np.broadcast_to(scores, targets.shape), targets)))

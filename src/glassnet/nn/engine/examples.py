@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from glassnet.compute.memory import Array
 from glassnet.errors import InputError
-from glassnet.nn.losses import BinaryCrossEntropy, SoftmaxCrossEntropy
+from glassnet.nn.losses import BinaryCrossEntropy, Poisson, SoftmaxCrossEntropy
 from glassnet.nn.stack import Stack
 
 
@@ -119,6 +119,8 @@ def _answers(stack: Stack, y: Array, rows: int) -> tuple[Array, Array]:
         y = y / y.sum(axis=1, keepdims=True, dtype=np.float64)
     elif isinstance(stack.loss, BinaryCrossEntropy):
         _refuse((y.min(axis=1) < 0) | (y.max(axis=1) > 1), y, "is not from 0 to 1, as BinaryCrossEntropy needs")
+    elif isinstance(stack.loss, Poisson):
+        _refuse(y.min(axis=1) < 0, y, f"is negative, which {stack.loss.label} cannot take")
     with np.errstate(over="ignore"):
         targets = np.array(y, stack.dtype, order="C")
     require_finite("y", targets, y)
