@@ -2,9 +2,11 @@
 
 import io
 import os
+import signal
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -49,7 +51,7 @@ class _Commands(TyperGroup):
         try:
             return super().invoke(ctx)
         except BrokenPipeError:  # Typer would exit with 1, which here means a failed check
-            _drop_output()
+            terminal.drop_output(sys.stdout)
             sys.exit(PIPE_CLOSED)
 
 
@@ -87,19 +89,20 @@ for command in COMMANDS:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. A user's mistake ends in a message and status 2, never in a traceback."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a cp1252 console cannot show every name
+    _prepare_streams()
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _tidy_when_stopped():
             warnings.simplefilter("default", DataWarning)
             warnings.showwarning = _show_warning
             try:
-                app(arguments, prog_name="glassnet")
+                # On Windows, Typer would take the name `keep[1].csv` for a pattern, and hand on `keep1.csv`.
+                app(arguments, prog_name="glassnet", windows_expand_args=False)
+            except SystemExit as ended:
+                sys.exit(ended.code or (PIPE_CLOSED if terminal.out.pipe_closed else 0))
             finally:
                 sys.stdout.flush()
     except BrokenPipeError:
-        _drop_output()
+        terminal.drop_output(sys.stdout)
         sys.exit(PIPE_CLOSED)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
@@ -109,18 +112,40 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail("There is not enough memory for this job. Try it on fewer rows or columns.")
     except OSError as error:
         if error.filename is None:
-            _drop_output()
+            terminal.drop_output(sys.stdout)
         _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+
+
+def _prepare_streams() -> None:
+    if sys.stdout is sys.__stdout__ and isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        # Under PYTHONUNBUFFERED, a write that is cut short raises nothing. A buffer writes all of it, or raises.
+        sys.stdout = os.fdopen(sys.stdout.fileno(), "w", buffering=1, encoding=sys.stdout.encoding, closefd=False)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a cp1252 console cannot show every name
+
+
+@contextmanager
+def _tidy_when_stopped() -> Iterator[None]:
+    """Make `kill` and a closed terminal end the command by an exception, so that half-written files are removed."""
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # a second one ends the process at once
+        sys.exit(128 + number)
+
+    known = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    fatal = [each for each in known if signal.getsignal(each) == signal.SIG_DFL]
+    for each in fatal:
+        signal.signal(each, stop)
+    try:
+        yield
+    finally:
+        for each in fatal:
+            signal.signal(each, signal.SIG_DFL)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     terminal.warn(message.note.worded(on_command_line) if isinstance(message, DataWarning) else str(message))
-
-
-def _drop_output() -> None:
-    """Python flushes standard output again as it exits, which must not fail a second time."""
-    if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def _fail(message: str) -> None:

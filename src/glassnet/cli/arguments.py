@@ -15,7 +15,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from glassnet.cli import terminal
+from glassnet.notes import on_command_line
+
 if TYPE_CHECKING:
+    from glassnet.files.streaming import NewRows, Wanted
     from glassnet.model.fitted import Model
 
 TableArgument = Annotated[Path, typer.Argument(metavar="FILE", help="A table: CSV, TSV, .gz, xlsx or Parquet.")]
@@ -68,10 +72,15 @@ def reads_table(command: Callable[..., None]) -> Callable[..., None]:
     return with_options
 
 
-def read_labelled(model: "Model", file: Path, reading: Reading, target: str | None) -> tuple[Any, Any]:
-    """The inputs and the labels of a file's rows. `target` is the labels' column, if not named as in training."""
+def new_rows(file: Path, wanted: "Wanted", reading: Reading) -> "NewRows":
+    """A file's rows for a model. How the file was read is said on standard error."""
     from glassnet.files.streaming import NewRows
 
+    return NewRows(file, wanted, tell=lambda note: terminal.note(note.worded(on_command_line)), **reading)
+
+
+def read_labelled(model: "Model", file: Path, reading: Reading, target: str | None) -> tuple[Any, Any]:
+    """The inputs and the labels of a file's rows. `target` is the labels' column, if not named as in training."""
     wanted = model.wanted("yes", target)
-    table, name = NewRows(file, wanted, **reading).table(), [*wanted.kinds][-1]
+    table, name = new_rows(file, wanted, reading).table(), [*wanted.kinds][-1]
     return table.drop(name), table[name]

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Json, ModelFile, Reading, TableArgument, reads_table
+from glassnet.cli.arguments import Json, ModelFile, Reading, TableArgument, new_rows, reads_table
 from glassnet.errors import InputError
 from glassnet.notes import counted
 
@@ -33,13 +33,12 @@ def explain(
       glassnet explain churn.glassnet customers.xlsx --row 120 --class yes
     """
     from glassnet.cli.summary import show_table
-    from glassnet.files.streaming import NewRows
     from glassnet.insight import explanation
     from glassnet.model.file import load_model
 
     model = load_model(model_file)
     with terminal.progress(f"Explaining row {row}"):
-        table = NewRows(file, model.wanted(), **reading).table()
+        table = new_rows(file, model.wanted(), reading).table()
         if not 1 <= row <= table.height:
             raise InputError(f"There is no row {row}: {file} has {counted(table.height)}, and the first is 1.")
         found = explanation.explain(model, table, row - 1, label=label)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import ModelFile, Reading, TableArgument, reads_table
+from glassnet.cli.arguments import ModelFile, Reading, TableArgument, new_rows, reads_table
 from glassnet.errors import InputError
 from glassnet.notes import counted
 
@@ -45,7 +45,6 @@ def predict(
       glassnet predict churn.glassnet may.xlsx --threshold 0.2 -o calls.xlsx
     """
     from glassnet.files.atomic import check_output
-    from glassnet.files.streaming import NewRows
     from glassnet.files.writing import csv_blocks, write_table
     from glassnet.model.file import load_model
 
@@ -54,7 +53,7 @@ def predict(
     model = load_model(model_file)
     if threshold is not None:
         _check_threshold(model, threshold)
-    rows = NewRows(file, model.wanted(), **reading)
+    rows = new_rows(file, model.wanted(), reading)
     if out is None:
         for block in csv_blocks(_answered(model, rows, threshold, lambda fraction: None)):
             terminal.write_data(block)
@@ -77,34 +76,16 @@ def _check_threshold(model: "Model", threshold: float) -> None:
 def _answered(
     model: "Model", rows: "NewRows", threshold: float | None, update: Callable[[float], None]
 ) -> Iterator["Outgoing"]:
-    import polars as pl
-
     from glassnet.data.encoding import warn_of_unseen
-    from glassnet.files.names import quoted, unique_names
-    from glassnet.files.writing import Outgoing
     from glassnet.insight.findings.drift import DriftWatch
 
     unseen: Counter[str] = Counter()
     watch = DriftWatch(model, categories=False)
-    for chunk in rows:
+    for chunk in rows.every_row():
         watch.add(chunk.table)
         answers = model.target.answer_columns(model.outputs(chunk.table, unseen), threshold)
-        # The answers keep their promised names, so an older `prediction` in the file makes way.
-        promised = [answer.name for answer in answers]
-        names = dict(
-            zip(chunk.cells.columns, unique_names(promised + chunk.cells.columns)[len(answers) :], strict=True)
-        )
-        values = [
-            chunk.table[name].alias(names[there])
-            for name, there in rows.found.items()
-            if chunk.cells[there].dtype == pl.String and rows.wanted.kinds[name] != "text"
-        ]
-        yield Outgoing(chunk.cells.rename(names).hstack(answers), values)
+        yield rows.with_answers(chunk, answers)
         update(rows.file.fraction_read)
     warn_of_unseen(unseen)
     if drift := watch.finding():
         terminal.warn(str(drift))
-    if moved := [old for old, new in names.items() if old != new]:
-        terminal.warn(
-            f"{rows.file.name} already has {quoted(moved)}, now named {quoted([names[old] for old in moved])}."
-        )

@@ -1,12 +1,16 @@
 """What every command prints with: results on standard output, progress and warnings on standard error."""
 
+import io
 import json
 import math
+import os
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
 
 from rich.console import Console
 
@@ -16,16 +20,33 @@ class _Console(Console):
 
     def __init__(self, *, stderr: bool) -> None:
         super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
+        self.pipe_closed = False
 
     def render_str(self, text: str, **options: Any) -> Any:
         return super().render_str(plain(text), **options)
 
     def on_broken_pipe(self) -> None:
-        raise BrokenPipeError
+        """Whoever read the messages has left, as `head` does. The work goes on, so that its files are saved."""
+        self.pipe_closed = True
+        drop_output(self.file)
 
 
 out = _Console(stderr=False)
 err = _Console(stderr=True)
+
+
+def drop_output(stream: IO[str]) -> None:
+    """Send the rest of a stream to nowhere. Python flushes it again as it exits, which must not fail a second time."""
+    with suppress(io.UnsupportedOperation), Path(os.devnull).open("wb") as nowhere:  # it may be no real file
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def pasteable(path: Path) -> str:
+    """A file's name as it must be typed in a command. Windows' cmd.exe knows only double quotation marks."""
+    name = f".{os.sep}{path}" if str(path).startswith("-") else str(path)
+    if sys.platform != "win32":
+        return shlex.quote(name)
+    return name if re.fullmatch(r"[\w.:\\/-]+", name) else f'"{name}"'
 
 
 def plain(text: object) -> str:

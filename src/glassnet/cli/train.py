@@ -1,7 +1,6 @@
 """`glassnet train`: from a table to a scored, saved model."""
 
 import itertools
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -127,7 +126,7 @@ def train(
         }
         terminal.print_json(summary.describe(file, source, problem, model) | made)
     else:
-        terminal.say(f"\nSaved {saved}. To use it: glassnet predict {shlex.quote(str(saved))} NEW_ROWS.csv")
+        show_saved(saved)
         if report is not None:
             terminal.say(f"Wrote {report}")
 
@@ -168,6 +167,10 @@ def save(model: "Model", out: Path | None, table: Path) -> Path:
         name.unlink()
         raise
     return name
+
+
+def show_saved(saved: Path) -> None:
+    terminal.say(f"\nSaved {saved}. To use it: glassnet predict {terminal.pasteable(saved)} NEW_ROWS.csv")
 
 
 def _widths(text: str | None) -> tuple[int, ...] | None:

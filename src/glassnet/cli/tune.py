@@ -1,6 +1,5 @@
 """`glassnet tune`: search for better settings, then score and save the model."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -80,7 +79,7 @@ def tune(
         return
     _show_choice(tuned.choice)
     summary.show_score(tuned.model, tuned.default_metrics if tuned.choice.replaces_defaults else None)
-    terminal.say(f"\nSaved {saved}. To use it: glassnet predict {shlex.quote(str(saved))} NEW_ROWS.csv")
+    train.show_saved(saved)
 
 
 def _log() -> Any:

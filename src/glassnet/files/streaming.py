@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,8 +15,10 @@ from glassnet.files.cells.parsing import Parsed, parse, trim
 from glassnet.files.cells.settling import Learned, Settler
 from glassnet.files.cells.stored import simplified, spelled
 from glassnet.files.layout import Hints
-from glassnet.files.names import find_column, match_column, match_columns
+from glassnet.files.names import find_column, match_column, match_columns, quoted, unique_names
 from glassnet.files.opening import open_cells
+from glassnet.files.writing import Outgoing
+from glassnet.notes import Note, doubt
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,10 @@ class NewRows:
     What the model learned settles what this file leaves open. `options` are those of `read_table`.
     """
 
-    def __init__(self, path: PathLike, wanted: Wanted, **options: Any) -> None:
+    def __init__(
+        self, path: PathLike, wanted: Wanted, tell: Callable[[Note], None] | None = None, **options: Any
+    ) -> None:
+        self._tell = tell
         self.wanted, trained, given = wanted, wanted.learned.conventions, ReadingOptions(**options)
         needed = [name for name in wanted.kinds if name != wanted.optional]
         self.file = open_cells(path, given, Hints(needed, trained.encoding, trained.header))
@@ -73,6 +78,24 @@ class NewRows:
             raise InputError(f"{self.file.name} has column names but no rows.")
         skipped = [replace(note, doubtful=True) for note in self.file.skipped]  # rows out no longer match rows in
         warn_of([*self.file.layout.notes, *settler.notes, *skipped])
+
+    def every_row(self) -> Iterator[Chunk]:
+        return iter(self)
+
+    def with_answers(self, chunk: Chunk, answers: list[pl.Series]) -> Outgoing:
+        """A chunk's cells, and beside them these columns, which have a value for each row of `chunk.table`."""
+        # The answers keep their promised names, so an older `prediction` in the file makes way.
+        own = chunk.cells.columns
+        names = dict(zip(own, unique_names([answer.name for answer in answers] + own)[len(answers) :], strict=True))
+        if (moved := [old for old in own if names[old] != old]) and self.count == chunk.table.height:
+            now = quoted([names[old] for old in moved])
+            warn_of([doubt(f"{self.file.name} already has {quoted(moved)}, now named {now}.")])
+        values = [
+            chunk.table[name].alias(names[there])
+            for name, there in self.found.items()
+            if chunk.cells[there].dtype == pl.String and self.wanted.kinds[name] != "text"
+        ]
+        return Outgoing(chunk.cells.rename(names).hstack(answers), values)
 
     def table(self, *, whole: bool = False) -> pl.DataFrame:
         """The wanted columns of all the rows. If `whole`, the file's other columns stand among them."""
