@@ -23,12 +23,15 @@ from .nn.checking.numerical import cross_entropy as cross_entropy
 from .nn.checking.numerical import numerical_gradient as numerical_gradient
 from .nn.checking.numerical import softmax as softmax
 from .nn.checking.result import Check as Check
+from .nn.embedding import Embedding as Embedding
 from .nn.embedding import NumberEmbedding as NumberEmbedding
 from .nn.history import History as History
+from .nn.layers import BatchNorm as BatchNorm
 from .nn.layers import Dense as Dense
 from .nn.layers import Dropout as Dropout
 from .nn.layers import Layer as Layer
 from .nn.layers import LayerNorm as LayerNorm
+from .nn.layers import Residual as Residual
 from .nn.layers import Scale as Scale
 from .nn.layers import Standardize as Standardize
 from .nn.losses import BinaryCrossEntropy as BinaryCrossEntropy

@@ -172,7 +172,8 @@ def test_any_spelling_agrees(known, asked):
     assert find(texts) == in_python(column, texts)
 
 
-NEEDS = {"Dense": (4,), "Dropout": (0.5,), "NumberEmbedding": (2,)}
+NEEDS = {"Dense": (4,), "Dropout": (0.5,), "NumberEmbedding": (2,), "Embedding": (7, 3)}
+NEEDS["Residual"] = ([gn.Dense(3), gn.Residual([gn.BatchNorm(), gn.Dropout(0.1)]), gn.Dense(5)],)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -181,7 +182,10 @@ def test_every_built_in_layer(exported, name, dtype):
     random = np.random.default_rng(0)
     x, y = (3 * random.normal(size=(40, 3))).astype(dtype), random.normal(size=(40, 2))
     layer = built_in(gn.Layer)[name](*NEEDS.get(name, ()))
-    net = gn.Network([gn.Dense(5, bias=False), layer, gn.Dense(2)], gn.MeanSquaredError(), dtype=dtype)
+    layers = [gn.Dense(5, bias=False), layer, gn.Dense(2)]
+    if name == "Embedding":
+        x, layers = np.floor(x) % 7, layers[1:]
+    net = gn.Network(layers, gn.MeanSquaredError(), dtype=dtype)
     net.fit(x, y, gn.Adam(0.05), epochs=3)
     got = exported(net)({"x": x})["prediction"]
     assert got.dtype == dtype

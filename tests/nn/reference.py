@@ -26,7 +26,13 @@ def leaky(x, slope):
     return x * (x.real > 0) + slope * x * (x.real <= 0)
 
 
+def batch_norm(layer, x, gain, bias, mean, variance):
+    return (x - mean) / np.sqrt(variance + layer.epsilon) * gain + bias
+
+
 LAYERS = {
+    "BatchNorm": batch_norm,
+    "Embedding": lambda layer, x, weight: (np.eye(layer.count)[x.real.astype(int)] @ weight).reshape(len(x), -1),
     "Dense": lambda layer, x, weight, bias=0: np.einsum("ni,io->no", x, weight) + bias,
     "Dropout": lambda layer, x: x,
     "GELU": lambda layer, x: x * (1 + special.erf(x / 2**0.5)) / 2,
@@ -84,11 +90,42 @@ LOSSES = {
 }
 
 
-def scores(net, x, arrays):
-    for place, layer in enumerate(net.layers):
-        own = {name.split(".")[1]: array for name, array in arrays.items() if name.split(".")[0] == str(place)}
-        x = LAYERS[type(layer).__name__](layer, x, **own)
+def through(layers, x, arrays, seen, prefix=""):
+    for place, layer in enumerate(layers):
+        name, kind = f"{prefix}{place}", type(layer).__name__
+        own = {key.rsplit(".", 1)[1]: array for key, array in arrays.items() if key.rsplit(".", 1)[0] == name}
+        if kind == "BatchNorm" and seen is not None:
+            seen[name] = layer, x.real
+            own |= {"mean": x.mean(0), "variance": (x * x).mean(0) - x.mean(0) ** 2}
+        x = (
+            x + through(layer.layers, x, arrays, seen, f"{name}.")
+            if kind == "Residual"
+            else LAYERS[kind](layer, x, **own)
+        )
     return x
+
+
+def scores(net, x, arrays, seen=None):
+    """With `seen`, as in training: it is filled with each BatchNorm and its input."""
+    return through(net.layers, x, arrays, seen)
+
+
+def train(net, batches, rate):
+    """The network's arrays after a step of SGD on each (x, target), by the rules in PyTorch's documentation."""
+    arrays, measure = arrays_of(net), LOSSES[type(net.loss_function).__name__]
+    for x, target in batches:
+        seen, gradients = {}, {name: np.zeros(array.shape) for name, array in net.parameters.items()}
+        for name, gradient in gradients.items():
+            for index in np.ndindex(gradient.shape):
+                arrays[name][index] += 1j * STEP
+                gradient[index] = measure(net.loss_function, scores(net, x, arrays, seen), target).mean().imag / STEP
+                arrays[name][index] = arrays[name][index].real
+        for name, gradient in gradients.items():
+            arrays[name] -= rate * gradient
+        for name, (layer, values) in seen.items():
+            for key, new in [(f"{name}.mean", values.mean(0)), (f"{name}.variance", values.var(0, ddof=1))]:
+                arrays[key] = (1 - layer.momentum) * arrays[key] + layer.momentum * new
+    return {name: array.real for name, array in arrays.items()}
 
 
 def arrays_of(net):

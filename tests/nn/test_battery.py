@@ -10,8 +10,9 @@ from scipy import special
 import glassnet as gn
 from glassnet.nn.component import built_in
 
-ARGUMENTS = {"Dense": [11], "Dropout": [0.3], "NumberEmbedding": [1]}
-LAYERS = [kind(*ARGUMENTS.get(name, [])) for name, kind in built_in(gn.Layer).items()]
+ARGUMENTS = {"Dense": [11], "Dropout": [0.3], "NumberEmbedding": [1], "Residual": [[gn.LayerNorm(), gn.Tanh()]]}
+# An Embedding takes only codes, so test_blocks.py puts it through the same.
+LAYERS = [kind(*ARGUMENTS.get(name, [])) for name, kind in built_in(gn.Layer).items() if kind is not gn.Embedding]
 LAYERS += [gn.Dense(9, bias=False), gn.LeakyReLU(0.2), gn.LayerNorm(0.1)]
 LOSSES = [kind() for kind in built_in(gn.Loss).values()] + [
     gn.Huber(0.3),
@@ -55,7 +56,9 @@ def assert_matches_reference(net, x, target, rng, weights=None):
 
 @each_precision
 @each_size
-@pytest.mark.parametrize("layer", [layer for layer in LAYERS if type(layer).__name__ in reference.LAYERS], ids=repr)
+@pytest.mark.parametrize(
+    "layer", [layer for layer in LAYERS if type(layer).__name__ in [*reference.LAYERS, "Residual"]], ids=repr
+)
 def test_layer_matches_the_reference(layer, dtype, rows, width, outputs):
     assert_matches_reference(*problem([gn.Dense(width), layer], gn.MeanSquaredError(), dtype, rows, outputs))
 

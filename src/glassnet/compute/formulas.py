@@ -8,6 +8,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from glassnet.compute import product
+from glassnet.compute.codes import BY_CODE, CodeLoopWriter
+from glassnet.compute.downward import DownwardLoopWriter, suits_downward_loops
 from glassnet.compute.loops import LoopWriter
 from glassnet.compute.narrow import NarrowLoopWriter, suits_narrow_loops
 from glassnet.compute.steps import VARIANT, read_operand
@@ -24,6 +26,9 @@ class Formula:
         if self.product is None:
             inputs = [symbol.arguments[0] for symbol in in_order(results.values()) if symbol.operation == "input"]
             self.operands = list(dict.fromkeys([over, *inputs, *results]))
+            self.writer: type[LoopWriter] = DownwardLoopWriter if suits_downward_loops(results) else LoopWriter
+            if any(result.operation in BY_CODE for result in results.values()):
+                self.writer = CodeLoopWriter
 
     def _as_product(self) -> int | None:
         """If this is `left @ right` or `left @ right + start`, which variant of the product kernel it needs."""
@@ -64,9 +69,9 @@ def switch_over(formulas: Callable[[], Sequence[Formula]]) -> Any:
 
 def _write(formula: Formula, v: Vectors, step: Any, first: Any, last: Any) -> None:
     matrices = {name: read_operand(v.builder, step, index) for index, name in enumerate(formula.operands)}
-    width = matrices[formula.operands[0]].columns
+    height, width = v.builder.sub(last, first), matrices[formula.operands[0]].columns
     if suits_narrow_loops(formula.results):
         with v.builder.if_then(v.builder.icmp_signed("<=", width, INT(v.lanes))):
-            NarrowLoopWriter(v, matrices, width).write(formula.results, first, last)
+            NarrowLoopWriter(v, matrices, height, width).write(formula.results, first, last)
             v.builder.ret_void()
-    LoopWriter(v, matrices, width).write(formula.results, first, last)
+    formula.writer(v, matrices, height, width).write(formula.results, first, last)

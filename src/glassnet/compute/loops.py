@@ -27,8 +27,9 @@ class LoopWriter:
     Each term is computed in the outermost place that it can be: once for the call, once a row, or once a vector.
     """
 
-    def __init__(self, vectors: Vectors, matrices: dict[str, Any], width: Any) -> None:
-        self.v, self.builder, self.matrices, self.width = vectors, vectors.builder, matrices, width
+    def __init__(self, vectors: Vectors, matrices: dict[str, Any], height: Any, width: Any) -> None:
+        self.v, self.builder, self.matrices = vectors, vectors.builder, matrices
+        self.height, self.width = height, width
         self.row = self.column = INT(0)
 
     def write(self, results: dict[str, Symbol], first: Any, last: Any) -> None:
@@ -101,8 +102,8 @@ class LoopWriter:
             return known[value]
         if value.operation == "input":
             return self.builder.load(self.v.pointer(self.matrices[value.arguments[0]], INT(0), INT(0), double))
-        if value.operation == "width":
-            return self.builder.sitofp(self.width, double)
+        if value.operation in ("width", "height"):
+            return self.builder.sitofp(self.width if value.operation == "width" else self.height, double)
         return self.v.apply(value.operation, *[self._number(argument, known) for argument in value.arguments])
 
     def _vector(self, value: Any, known: Known) -> Any:

@@ -17,8 +17,9 @@ _FUNCTIONS = {np.where: 3, np.clip: 3, np.hstack: 1, np.stack: 1, np.hsplit: 2} 
 class Symbol(NDArrayOperatorsMixin):
     """The result of `operation` on `arguments`. `rows` and `columns` say along which axes it varies.
 
-    An operation is the name of a NumPy ufunc, or `input`, `where`, `erf`, `row_sum`, `row_max`, `width`,
-    `column_sum`, `transpose`, `row` (one row of a parameter), `stack`, `hstack` or `part` (one piece of `np.hsplit`).
+    An operation is the name of a NumPy ufunc, or `input`, `where`, `erf`, `row_sum`, `row_max`, `width`, `height`,
+    `column_sum`, `transpose`, `row` (one row of a parameter), `stack`, `hstack`, `part` (one piece of `np.hsplit`),
+    `look_up` or `sum_by_code`.
     """
 
     def __init__(self, operation: str, arguments: tuple[Any, ...], rows: bool, columns: bool) -> None:
@@ -55,24 +56,26 @@ class Symbol(NDArrayOperatorsMixin):
         return record("transpose", self)
 
     @property
-    def shape(self) -> tuple[None, Any]:
-        """Formulas treat each row alike, so they may ask for the number of columns only."""
-        return None, record("width", self, rows=False, columns=False)
+    def shape(self) -> tuple[Any, Any]:
+        return record("height", self, rows=False, columns=False), record("width", self, rows=False, columns=False)
 
     def sum(self, axis: int, keepdims: bool = False) -> Symbol:
-        if axis == 0 and not keepdims:
+        if axis == 0 and self.rows and not keepdims:
             return record("column_sum", self, rows=False)
         return self._along_row("sum", axis, keepdims)
 
     def mean(self, axis: int, keepdims: bool = False) -> Any:
-        return self._along_row("sum", axis, keepdims) / self.shape[1]
+        return self.sum(axis, keepdims) / self.shape[axis]
+
+    def var(self, axis: int, keepdims: bool = False) -> Any:
+        return ((self - self.mean(axis, keepdims)) ** 2).mean(axis, keepdims)
 
     def max(self, axis: int, keepdims: bool = False) -> Symbol:
         return self._along_row("max", axis, keepdims)
 
     def _along_row(self, operation: str, axis: int, keepdims: bool) -> Symbol:
         if axis not in (1, -1) or not keepdims:
-            raise TypeError("A compiled formula can reduce with axis=1 and keepdims=True, or take sum(axis=0).")
+            raise TypeError("A compiled formula can reduce with axis=1 and keepdims=True, or sum a batch with axis=0.")
         return record(f"row_{operation}", self, columns=False)
 
 

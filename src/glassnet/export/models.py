@@ -1,5 +1,6 @@
 """A whole model, or a hand-built network, as an ONNX graph."""
 
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,11 +9,11 @@ import onnx
 from glassnet.errors import InputError
 from glassnet.export.graph import Graph, Tensor
 from glassnet.export.tracing import trace
-from glassnet.nn.component import built_in, is_built_in
+from glassnet.nn.component import built_in
 from glassnet.nn.layers import Layer, Standardize
 from glassnet.nn.losses import BinaryCrossEntropy, Loss, SoftmaxCrossEntropy
 from glassnet.nn.network import Network
-from glassnet.nn.stack import apply_layer
+from glassnet.nn.nodes import Node, apply_layer
 
 if TYPE_CHECKING:
     from glassnet.model.fitted import Model
@@ -63,17 +64,22 @@ def _convert_network(network: Network) -> onnx.ModelProto:
 
 def _scores(graph: Graph, network: Network, x: Tensor) -> Tensor:
     """What `network.scores(x)` gives."""
-    by_layer: list[dict[str, Any]] = [{} for _ in network.layers]
+    by_layer: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     for key, array in network.arrays().items():
         if not np.isfinite(array).all():
             raise InputError(f'The array "{key}" holds NaN or infinity, so nothing was exported.')
-        place, _, name = key.partition(".")
-        by_layer[int(place)][name] = array
-    for number, (layer, arrays) in enumerate(zip(network.layers, by_layer, strict=True)):
-        if not is_built_in(layer):
-            raise _own_code(f"Layer {number} ({layer.label})")
-        x = _layer(graph, layer, x, arrays, _precision(network, number))
-    return graph.cast(x, network.dtype)
+        owner, _, name = key.rpartition(".")
+        by_layer[owner][name] = array
+
+    def chain(nodes: list[Node], x: Tensor) -> Tensor:
+        for node in nodes:
+            if node.is_own:
+                raise _own_code(f"Layer {node.name} ({node.layer.label})")
+            arrays = {"branch": chain(node.inner, x)} if node.inner else by_layer[node.name]
+            x = _layer(graph, node.layer, x, arrays, _precision(network, node.place))
+        return x
+
+    return graph.cast(chain(network.nodes, x), network.dtype)
 
 
 def _layer(graph: Graph, layer: Layer, x: Tensor, arrays: dict[str, Any], dtype: np.dtype[Any]) -> Tensor:

@@ -29,7 +29,7 @@ class _Rows(Symbol):
         self._width = tensor.width
 
     @property
-    def shape(self) -> tuple[None, Any]:
+    def shape(self) -> tuple[Any, Any]:
         return None, self._width
 
     def __getitem__(self, index: Any) -> Symbol:
@@ -72,6 +72,10 @@ def _translate(graph: Graph, operation: str, arguments: list[Any], dtype: np.dty
         case "take_rows":
             places = graph.cast(graph.take(arguments[1], 0), np.int64)
             return graph.node("Gather", [first, places], first.dtype, first.shape[1])
+        case "look_up":
+            width = arguments[1].width * first.shape[1]
+            rows = graph.node("Gather", [first, graph.cast(arguments[1], np.int64)], first.dtype, width)
+            return graph.node("Reshape", [rows, whole(0, width)], first.dtype, width)
         case "erf":  # ONNX Runtime has it for float32 only.
             return graph.cast(graph.node("Erf", cast(arguments, np.float32), np.float32, first.width), dtype)
         case "hstack":

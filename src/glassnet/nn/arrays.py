@@ -33,10 +33,11 @@ class NamedArrays(Mapping[str, Array]):
             twin.flat[:] = value
         return twin
 
-    def of_layer(self, place: int) -> dict[str, Array]:
+    def of_layer(self, place: int | str) -> dict[str, Array]:
         """One layer's arrays, under the names that its methods use: "weight" for "0.weight"."""
         prefix = f"{place}."
-        return {name.removeprefix(prefix): self[name] for name in self._shapes if name.startswith(prefix)}
+        within = [name.removeprefix(prefix) for name in self._shapes if name.startswith(prefix)]
+        return {name: self[prefix + name] for name in within if "." not in name}
 
     def __getitem__(self, name: str) -> Array:
         start, shape = self.starts[name], self._shapes[name]

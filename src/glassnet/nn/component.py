@@ -3,9 +3,10 @@
 import dataclasses
 import math
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from glassnet.errors import InputError
+from glassnet.nn.habits import require_own_spelling
 
 Kind = TypeVar("Kind", bound="Component")
 
@@ -19,6 +20,11 @@ class Component:
         if cls.__module__.startswith("glassnet.nn.") and Component not in cls.__bases__:
             _built_in[cls.__name__] = cls
 
+    def __new__(cls, *arguments: Any, **named: Any) -> Self:
+        if (arguments or named) and _built_in.get(cls.__name__) is cls:  # Copying and unpickling pass none.
+            require_own_spelling(cls, arguments, named)
+        return super().__new__(cls)
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
 
@@ -28,11 +34,15 @@ class Component:
         if not is_built_in(self):
             return type(self).__name__
         changed = [
-            repr(value) if field.default is dataclasses.MISSING else f"{field.name}={value!r}"
+            _spell(value) if field.default is dataclasses.MISSING else f"{field.name}={value!r}"
             for field in dataclasses.fields(self)  # type: ignore[arg-type]
             if (value := getattr(self, field.name)) != field.default
         ]
         return f"{type(self).__name__}({', '.join(changed)})" if changed else type(self).__name__
+
+
+def _spell(value: Any) -> str:
+    return f"[{', '.join(part.label for part in value)}]" if isinstance(value, tuple) else repr(value)
 
 
 def built_in(base: type[Kind]) -> dict[str, type[Kind]]:
@@ -64,14 +74,32 @@ def describe(component: Component) -> dict[str, Any]:
             f"{type(component).__name__} is your own code, and a model file never holds code. "
             "Use pickle for this network, or keep the arrays in net.parameters."
         )
-    settings = dataclasses.asdict(component)  # type: ignore[call-overload]
-    plain = {name: value.item() if hasattr(value, "item") else value for name, value in settings.items()}
-    return {"kind": type(component).__name__, **plain}
+    fields = dataclasses.fields(component)  # type: ignore[arg-type]
+    return {"kind": type(component).__name__} | {field.name: _plain(getattr(component, field.name)) for field in fields}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [describe(part) for part in value]
+    return value.item() if hasattr(value, "item") else value
 
 
 def restore(base: type[Kind], description: dict[str, Any]) -> Kind:
-    settings = dict(description)
-    return by_name(base, settings.pop("kind"))(**settings)
+    settings = {
+        name: [restore(base, part) for part in value] if isinstance(value, list) else value
+        for name, value in dict(description).items()
+    }
+    component = object.__new__(by_name(base, settings.pop("kind")))  # Nobody typed these, so no habit is suspected.
+    type(component).__init__(component, **settings)
+    return component
+
+
+def require_kind(name: str, value: Any, kind: type, example: str) -> None:
+    if not isinstance(value, kind):
+        hint = f" Call it: {value.__name__}(...)." if isinstance(value, type) and issubclass(value, kind) else ""
+        if any(hasattr(value, method) for method in ("forward", "update")) and not isinstance(value, type | Component):
+            hint = f" If that is your own, begin it with: class {type(value).__name__}(gn.{kind.__name__})."
+        raise InputError(f"{name} must be a gn.{kind.__name__}, such as {example}, not {value!r}.{hint}")
 
 
 def require_count(name: str, value: Any, least: int = 1, most: int = 2**31 - 1) -> int:

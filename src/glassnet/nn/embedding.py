@@ -1,15 +1,40 @@
-"""The layer that lets a network treat each number column in its own way."""
+"""The layers that give each code, or each column of numbers, learned features of its own."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from glassnet.compute.codes import look_up, sum_by_code
 from glassnet.compute.memory import Array
 from glassnet.nn.component import require_count
-from glassnet.nn.layers import Arrays, Layer
+from glassnet.nn.layers import MAX_WIDTH, Arrays, Layer
 
 RAMPS = 16
 CURVES = 3
+
+
+@dataclass(frozen=True)
+class Embedding(Layer):
+    """Each input is a code below `count`, and is replaced by its own row of a learned table, `width` numbers long."""
+
+    count: int
+    width: int
+
+    def __post_init__(self) -> None:
+        require_count("An Embedding's count", self.count, most=2**24)  # float32 holds no larger code exactly.
+        require_count("An Embedding's width", self.width, most=MAX_WIDTH)
+
+    def start(self, inputs: int, rng: np.random.Generator) -> Arrays:
+        return {"weight": rng.standard_normal((self.count, self.width), np.float32)}
+
+    def forward(self, x: Array, weight: Array) -> Array:
+        return look_up(weight, x)
+
+    def backward(self, x: Array, dy: Array, weight: Array) -> Array:
+        return 0 * x  # A code is a name, and has no slope.
+
+    def gradients(self, x: Array, dy: Array, weight: Array) -> Arrays:
+        return {"weight": sum_by_code(weight, x, dy)}
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from glassnet.errors import InputError
+from glassnet.pickling import Lasting
 
 
 @dataclass
-class History:
+class History(Lasting):
     """One loss for each epoch. `validation_loss` is empty if there were no validation rows.
 
+    The accuracies are there for a network that classifies, if there were validation rows.
     `best_epoch` is the epoch, counted from 1, whose weights were kept by early stopping. With `record=True`,
     `statistics` holds up to about a hundred results of `Trace.statistics`, each with its `epoch`.
     """
@@ -19,6 +21,8 @@ class History:
     validation_loss: list[float] = field(default_factory=list)
     best_epoch: int | None = None
     statistics: list[dict[str, Any]] = field(default_factory=list)
+    train_accuracy: list[float] = field(default_factory=list)
+    validation_accuracy: list[float] = field(default_factory=list)
 
     def describe(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -27,8 +31,8 @@ class History:
     def restore(cls, description: dict[str, Any]) -> "History":
         try:
             history = cls(**description)
-            history.train_loss = [float(loss) for loss in history.train_loss]
-            history.validation_loss = [float(loss) for loss in history.validation_loss]
+            for name in ("train_loss", "validation_loss", "train_accuracy", "validation_accuracy"):
+                setattr(history, name, [float(value) for value in getattr(history, name)])
             if history.best_epoch is not None and history.best_epoch not in range(1, len(history.train_loss) + 1):
                 raise ValueError(f"there is no epoch {history.best_epoch}")
         except (TypeError, ValueError) as error:
@@ -42,6 +46,8 @@ class History:
         for name, losses in [("train", self.train_loss), ("validation", self.validation_loss)]:
             if losses:
                 parts.append(f"{name} loss {losses[0]:.4g} -> {losses[(self.best_epoch or 0) - 1]:.4g}")
+        if self.validation_accuracy:
+            parts.append(f"validation accuracy {self.validation_accuracy[(self.best_epoch or 0) - 1]:.1%}")
         return f"History({', '.join(parts)})"
 
     def _repr_svg_(self) -> str | None:

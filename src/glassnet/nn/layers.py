@@ -3,6 +3,7 @@
 Throughout, `x` is (rows, inputs), and `dy` is the gradient of the loss with respect to the layer's output.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -10,8 +11,10 @@ import numpy as np
 
 from glassnet.compute.memory import Array
 from glassnet.errors import InputError
-from glassnet.nn.component import Component, require_count, require_number
+from glassnet.nn.component import Component, require_count, require_kind, require_number
 
+MAX_LAYERS = 1000
+MAX_NESTING = 20
 MAX_WIDTH = 1_000_000
 MAX_PARAMETERS = 500_000_000
 
@@ -32,6 +35,8 @@ class Layer(Component):
     ...         return dy
     ...     def gradients(self, x, dy, offset):
     ...         return {"offset": dy.sum(axis=0)}
+
+    A method that names an argument `training` is told whether this is training or predicting.
     """
 
     #: A noisy layer acts only in training. It is also passed `noise`: numbers in [0, 1), shaped like `x`.
@@ -43,6 +48,10 @@ class Layer(Component):
 
     def measure(self, x: Array) -> Arrays:
         """Arrays that are taken from the training rows in the first `fit`, and then stay fixed."""
+        return {}
+
+    def running(self, inputs: int) -> Arrays:
+        """Arrays that `remember` changes as training goes on, at their starting values."""
         return {}
 
     def reads(self, inputs: int) -> int:
@@ -59,6 +68,10 @@ class Layer(Component):
 
     def gradients(self, x: Array, dy: Array, *arrays: Any, **named: Any) -> Arrays:
         """The gradient of the loss with respect to each parameter."""
+        return {}
+
+    def remember(self, x: Array, *arrays: Any, **named: Any) -> Arrays:
+        """The running arrays after this batch of training."""
         return {}
 
 
@@ -163,6 +176,76 @@ class LayerNorm(Layer):
         return {"gain": (dy * z).sum(axis=0), "bias": dy.sum(axis=0)}
 
 
+@dataclass(frozen=True, kw_only=True)
+class BatchNorm(Layer):
+    """Gives each column mean 0 and deviation 1 over the batch, then a learned gain and bias.
+
+    A prediction must not depend on its neighbours, so it uses running averages of the batches' means and variances.
+    Each batch moves those a share `momentum` of the way to its own.
+    """
+
+    momentum: float = 0.1
+    epsilon: float = 1e-5
+
+    def __post_init__(self) -> None:
+        require_number("epsilon", self.epsilon, zero=False)
+        if self.momentum != 1:
+            require_number("momentum", self.momentum, zero=False, below=1)
+
+    def start(self, inputs: int, rng: np.random.Generator) -> Arrays:
+        return {"gain": np.ones(inputs), "bias": np.zeros(inputs)}
+
+    def running(self, inputs: int) -> Arrays:
+        return {"mean": np.zeros(inputs), "variance": np.ones(inputs)}
+
+    def _normalise(self, x: Array, mean: Array, variance: Array, training: bool) -> tuple[Array, Array]:
+        if training:
+            mean, variance = x.mean(axis=0), x.var(axis=0)
+        scale = 1 / np.sqrt(variance + self.epsilon)
+        return (x - mean) * scale, scale
+
+    def forward(self, x: Array, gain: Array, bias: Array, mean: Array, variance: Array, training: bool) -> Array:
+        z, _ = self._normalise(x, mean, variance, training)
+        return z * gain + bias
+
+    def backward(self, x: Array, dy: Array, gain: Array, mean: Array, variance: Array, training: bool) -> Array:
+        z, scale = self._normalise(x, mean, variance, training)
+        if training:  # Each row also moved the mean and the variance, and through them every other row.
+            dy = dy - dy.mean(axis=0) - z * (dy * z).mean(axis=0)
+        return dy * (gain * scale)
+
+    def gradients(self, x: Array, dy: Array, mean: Array, variance: Array, training: bool) -> Arrays:
+        z, _ = self._normalise(x, mean, variance, training)
+        return {"gain": (dy * z).sum(axis=0), "bias": dy.sum(axis=0)}
+
+    def remember(self, x: Array, mean: Array, variance: Array) -> Arrays:
+        rows = x.shape[0]
+        unbiased = x.var(axis=0) * (rows / (rows - 1))
+        return {
+            "mean": mean + self.momentum * (x.mean(axis=0) - mean),
+            "variance": variance + self.momentum * (unbiased - variance),
+        }
+
+
+@dataclass(frozen=True)
+class Residual(Layer):
+    """Adds to `x` whatever `layers` make of it, which is called the branch. So they need only learn a correction."""
+
+    layers: Sequence[Layer]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "layers", require_layers("A Residual's layers", self.layers))
+        if type(self).forward is not Residual.forward or type(self).backward is not Residual.backward:
+            raise InputError("A Residual only adds. To change its branch, put a layer of your own inside it.")
+
+    def forward(self, x: Array, branch: Array) -> Array:
+        return x + branch
+
+    def backward(self, x: Array, dy: Array, through_branch: Array) -> Array:
+        """`dy` reaches `x` twice: straight, however deep the branch is, and back through the branch's layers."""
+        return dy + through_branch
+
+
 @dataclass(frozen=True)
 class Scale(Layer):
     """One learned gain for each column: a soft way to switch useless inputs off."""
@@ -182,3 +265,18 @@ class Scale(Layer):
 
 def _row_mean(x: Array) -> Array:
     return x.mean(axis=1, keepdims=True)
+
+
+def require_layers(name: str, given: Any) -> tuple[Layer, ...]:
+    layers = tuple(given) if isinstance(given, Iterable) else ()
+    for place, layer in enumerate(layers):
+        require_kind(f"Layer {place}", layer, Layer, "gn.ReLU()")
+    level, count = layers, 0
+    for _ in range(MAX_NESTING):
+        count += len(level)
+        if not 0 < count <= MAX_LAYERS:
+            raise InputError(f"{name} must be a list of 1 to {MAX_LAYERS:,} layers, such as [gn.Dense(3)].")
+        level = tuple(inner for layer in level if isinstance(layer, Residual) for inner in layer.layers)
+    if level:
+        raise InputError(f"Residual blocks can lie at most {MAX_NESTING - 1} deep in one another.")
+    return layers

@@ -1,9 +1,9 @@
 """The Network: layers and a loss, with the arrays that they need."""
 
 import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -11,31 +11,34 @@ from numpy.typing import ArrayLike, DTypeLike
 from glassnet.compute.memory import Array
 from glassnet.errors import InputError
 from glassnet.nn import component
+from glassnet.nn.activations import Sigmoid
 from glassnet.nn.arrays import NamedArrays
 from glassnet.nn.checking.backpropagation import check_network
+from glassnet.nn.checking.differences import TOLERANCE
 from glassnet.nn.checking.result import Check
-from glassnet.nn.component import require_count
+from glassnet.nn.component import require_count, require_kind
 from glassnet.nn.engine.evaluation import Evaluator, explain_overflow
-from glassnet.nn.engine.examples import Examples, as_inputs, check_examples, ready, require_finite
+from glassnet.nn.engine.examples import Examples, as_inputs, check_examples, classifies, ready, require_finite
 from glassnet.nn.history import History
-from glassnet.nn.layers import MAX_WIDTH, Arrays, Layer
-from glassnet.nn.losses import Loss
+from glassnet.nn.layers import MAX_WIDTH, Arrays, Layer, Residual, require_layers
+from glassnet.nn.losses import BinaryCrossEntropy, Loss, MeanSquaredError
+from glassnet.nn.nodes import Node, every
 from glassnet.nn.optimizers import Adam, Optimizer
 from glassnet.nn.options import Options
+from glassnet.nn.slicing import LayerList, inherit
 from glassnet.nn.stack import Stack
 from glassnet.nn.trace import Trace, mean_gradients, trace
 from glassnet.nn.training import Training
 from glassnet.nn.updates import Experience
 from glassnet.printing import html_table, text_table
 
-MAX_LAYERS = 1000
-
 
 class Network:
     """A stack of layers and a loss.
 
     Without `inputs`, the width comes from the first data that the network sees. The seed fixes the starting weights,
-    the shuffling and the dropout; `seed=None` draws a fresh one.
+    the shuffling and the dropout; `seed=None` draws a fresh one. A network among the layers, such as
+    `trained[:3]`, brings its own layers with a copy of their weights.
 
     >>> import glassnet as gn
     >>> net = gn.Network([gn.Dense(8), gn.Tanh(), gn.Dense(2)], loss=gn.SoftmaxCrossEntropy())
@@ -45,20 +48,28 @@ class Network:
     [0, 1, 1, 0]
     """
 
+    _inherited: Mapping[str, Array] = {}  # Kept until the input width is known.
+
     def __init__(
         self,
-        layers: Iterable[Layer],
+        layers: Iterable["Layer | Network"],
         loss: Loss,
         seed: int | None = 0,
         inputs: int | None = None,
         dtype: DTypeLike = "float32",
     ) -> None:
-        self._layers = tuple(layers) if isinstance(layers, Iterable) else ()
-        if not 0 < len(self._layers) <= MAX_LAYERS:
-            raise InputError(f"layers must be a list of 1 to {MAX_LAYERS:,} layers, such as [gn.Dense(3)].")
-        for place, layer in enumerate(self._layers):
-            _require_kind(f"Layer {place}", layer, Layer, "gn.ReLU()")
-        _require_kind("loss", loss, Loss, "gn.MeanSquaredError()")
+        self._set_up(layers, loss, seed, inputs, dtype)
+        if type(self._layers[-1]) is Sigmoid and isinstance(loss, BinaryCrossEntropy):
+            raise InputError(
+                f"{loss.label} turns scores into probabilities itself, so a last Sigmoid would squash them twice. "
+                "End the network with its Dense layer: predict still gives probabilities."
+            )
+
+    def _set_up(self, layers: Any, loss: Loss, seed: int | None, inputs: int | None, dtype: DTypeLike) -> None:
+        taken = inherit(layers if isinstance(layers, Iterable) else ())
+        self._layers, self._inherited = require_layers("layers", taken.layers), taken.arrays
+        inputs = taken.inputs if inputs is None else inputs
+        require_kind("loss", loss, Loss, "gn.MeanSquaredError()")
         if dtype not in ("float32", "float64", np.float32, np.float64, float):
             raise InputError(f'dtype must be "float32" or "float64", not {dtype!r}.')
         self._loss, self._dtype = loss, np.dtype(dtype)
@@ -67,7 +78,27 @@ class Network:
         self._evaluator: Evaluator | None = None
         self._experience, self._measured = Experience(seed), False
         if inputs is not None:
-            self._stack = self._build(require_count("inputs", inputs))
+            self._stack, self._inherited = self._build(require_count("inputs", inputs)), {}
+            self._measured = bool(taken.arrays) and taken.measured and set(self._stack.fixed) <= set(taken.arrays)
+
+    @overload
+    def __getitem__(self, index: int) -> Layer: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Network": ...
+    def __getitem__(self, index: int | slice) -> "Layer | Network":
+        """`net[:3]` is a network of those layers, with a copy of their weights. `net[3]` is one layer.
+
+        A slice that stops short of the end predicts its last layer's output, and has the squared error as its loss.
+        """
+        if not isinstance(index, slice):
+            return self._layers[index]
+        places = range(len(self._layers))[index]
+        if not places or places.step != 1:
+            raise InputError(f"A slice must take one or more of the {len(self._layers)} layers, with none skipped.")
+        loss = self._loss if places.stop == len(self._layers) else MeanSquaredError()
+        part = object.__new__(Network)
+        part._set_up(self.layers[index], loss, self.seed, None, self._dtype)
+        return part
 
     @property
     def seed(self) -> int:
@@ -75,7 +106,19 @@ class Network:
 
     @property
     def layers(self) -> tuple[Layer, ...]:
-        return self._layers
+        layers = LayerList(self._layers)
+        layers.network, layers.places = self, range(len(layers))
+        return layers
+
+    @property
+    def nodes(self) -> list[Node]:
+        """Each layer with its name and widths, and with the nodes inside it if it is a Residual."""
+        return list(self._built().nodes)
+
+    @property
+    def measured(self) -> bool:
+        """Whether a first `fit` has shown its rows to layers such as Standardize."""
+        return self._measured
 
     @property
     def loss_function(self) -> Loss:
@@ -144,12 +187,14 @@ class Network:
             which `glassnet.nn.options.Options` explains.
         """
         optimizer = Adam(0.001) if optimizer is None else optimizer
-        _require_kind("optimizer", optimizer, Optimizer, "gn.Adam(0.001)")
-        how = Options(epochs, batch_size, **options)
+        require_kind("optimizer", optimizer, Optimizer, "gn.Adam(0.001)")
+        how = Options.of(epochs, batch_size, options)
         stack, data = self._examples(x, y, sample_weight, rows)
         for name in how.rate_factors or {}:
             if name not in stack.parameters:
                 raise InputError(f'There is no parameter "{name}". There are: {", ".join(stack.parameters)}.')
+        if stack.mixes_rows and min(how.batch_size, len(data.rows)) < 2:
+            raise InputError("Batch normalisation needs batches of at least 2 rows: one row has no variance.")
         held_out = None if validation is None else _validation_examples(stack, validation)
         if not self._measured:
             stack.measure(data.x, data.rows)
@@ -170,15 +215,26 @@ class Network:
         if self._stack is None:
             require_finite("x", inputs)
             self._stack = self._build(inputs.shape[1])
+        _require_sound(self._stack)
         return (self._evaluator or self._evaluating()).predict(inputs, raw, threads)
 
     def loss(self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The mean loss, with dropout off."""
         self._stack, data = self._examples(x, y, sample_weight)
-        loss = self._evaluating().loss(ready(self._stack, data))
+        return self._score(ready(self._stack, data), counting=False)[0]
+
+    def accuracy(self, x: ArrayLike, y: ArrayLike) -> float:
+        """The share of the rows whose likeliest class is right, or of the yes-or-no answers that are."""
+        self._stack, data = self._examples(x, y, None)
+        if not classifies(self._stack, data):
+            raise InputError(f"Accuracy needs classes, but the loss is {self._loss.label} and y is not one-hot.")
+        return self._score(ready(self._stack, data), counting=True)[1]
+
+    def _score(self, data: Examples, counting: bool) -> tuple[float, float]:
+        loss, accuracy = self._evaluating().score(data, counting)
         if not np.isfinite(loss):
-            raise explain_overflow(self._stack)
-        return loss
+            raise explain_overflow(self._built(), lambda: self._evaluating().loss(data))
+        return loss, accuracy
 
     def gradients(self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Arrays:
         """The gradient of `loss` by backpropagation, with the same keys and shapes as `parameters`."""
@@ -186,14 +242,22 @@ class Network:
         return mean_gradients(self._stack, ready(self._stack, data))
 
     def trace(self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, dropout: bool = False) -> Trace:
-        """Every layer's output and incoming gradient for these rows, as plain arrays."""
+        """Every layer's output and incoming gradient for these rows, as plain arrays.
+
+        With `dropout`, the layers act as in training: Dropout silences, and BatchNorm uses these rows' statistics.
+        """
         self._stack, data = self._examples(x, y, sample_weight)
         return trace(self._stack, ready(self._stack, data), data.x, dropout)
 
-    def check(self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Check:
-        """Compare backpropagation with finite differences. The result is true if they agree, and prints as a table."""
-        self._stack, data = self._examples(x, y, sample_weight)
-        return check_network(self._stack, data)
+    def check(
+        self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, tolerance: float = TOLERANCE
+    ) -> Check:
+        """Compare backpropagation with finite differences. The result is true if they agree, and prints as a table.
+
+        `tolerance` is how far apart the two may be, as a share of their size.
+        """
+        self._stack, data = self._examples(x, y, sample_weight, sound=False)
+        return check_network(self._stack, data, tolerance)
 
     def save(self, path: str | Path) -> None:
         """Write a model file, which `gn.load` opens."""
@@ -208,7 +272,7 @@ class Network:
         write_onnx(self, path)
 
     def arrays(self) -> Arrays:
-        """The live parameters, and what layers such as Standardize measured."""
+        """The live parameters, BatchNorm's running values, and what layers such as Standardize measured."""
         return self._built().arrays()
 
     def describe(self) -> dict[str, Any]:
@@ -228,9 +292,8 @@ class Network:
         """The network that gave this `describe()` and these `arrays()`. Neither is trusted."""
         try:
             layers = [component.restore(Layer, layer) for layer in description["layers"]]
-            network = cls(
-                layers, component.restore(Loss, description["loss"]), description["seed"], None, description["dtype"]
-            )
+            network, loss = object.__new__(cls), component.restore(Loss, description["loss"])
+            network._set_up(layers, loss, description["seed"], None, description["dtype"])
             for name, array in arrays.items():
                 require_finite(name, array)
             network._stack = network._build(require_count("inputs", description["inputs"]), arrays)
@@ -242,7 +305,10 @@ class Network:
 
     def _build(self, inputs: int, saved: Mapping[str, Array] | None = None) -> Stack:
         require_count("The number of inputs", inputs, most=MAX_WIDTH)
-        return Stack(self._layers, self._loss, inputs, self._dtype, self.seed, saved)
+        stack = Stack(self._layers, self._loss, inputs, self._dtype, self.seed, saved)
+        if self._inherited:
+            stack.assign(stack.arrays() | dict(self._inherited))
+        return stack
 
     def _built(self) -> Stack:
         if self._stack is None:
@@ -254,11 +320,13 @@ class Network:
         return self._evaluator
 
     def _examples(
-        self, x: ArrayLike, y: ArrayLike, weights: ArrayLike | None, rows: ArrayLike | None = None
+        self, x: ArrayLike, y: ArrayLike, weights: ArrayLike | None, rows: ArrayLike | None = None, sound: bool = True
     ) -> tuple[Stack, Examples]:
         """Nothing is kept here, so data that is refused does not fix the network's width."""
         inputs = as_inputs(x, self.inputs, y)
         stack = self._stack or self._build(inputs.shape[1])
+        if sound:
+            _require_sound(stack)
         return stack, check_examples(stack, inputs, y, weights, rows)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -267,11 +335,13 @@ class Network:
     def _summary(self) -> tuple[str, list[list[str]]]:
         stack = self._stack
         rows = [["", "layer", "output", "parameters", "shapes"]]
-        for place, layer in enumerate(self._layers):
-            arrays = stack.parameters.of_layer(place) if stack else {}
-            shapes = ", ".join(f"{name} {' x '.join(map(str, array.shape))}" for name, array in arrays.items())
+        outputs = {node.name: node.outputs for node in every(stack.nodes if stack else [])}
+        for name, layer in _named(self._layers):
+            arrays = stack.parameters.of_layer(name) if stack else {}
+            shapes = ", ".join(f"{key} {' x '.join(map(str, array.shape))}" for key, array in arrays.items())
             count = f"{sum(array.size for array in arrays.values()):,}" if arrays else ""
-            rows.append([str(place), layer.label, str(stack.widths[place + 1]) if stack else "?", count, shapes])
+            label = type(layer).__name__ if isinstance(layer, Residual) else layer.label
+            rows.append([name, "  " * name.count(".") + label, str(outputs.get(name, "?")), count, shapes])
         size = f"{stack.widths[0]} inputs, {stack.size:,} parameters" if stack else "inputs not yet known"
         return f"Network: {size}, {self._loss.label}, {self._dtype}", rows
 
@@ -283,10 +353,16 @@ class Network:
         return html_table(*self._summary())
 
 
-def _require_kind(name: str, value: Any, kind: type, example: str) -> None:
-    if not isinstance(value, kind):
-        hint = f" Call it: {value.__name__}(...)." if isinstance(value, type) and issubclass(value, kind) else ""
-        raise InputError(f"{name} must be a gn.{kind.__name__}, such as {example}, not {value!r}.{hint}")
+def _named(layers: Iterable[Layer], prefix: str = "") -> Iterator[tuple[str, Layer]]:
+    for place, layer in enumerate(layers):
+        yield f"{prefix}{place}", layer
+        if isinstance(layer, Residual):
+            yield from _named(layer.layers, f"{prefix}{place}.")
+
+
+def _require_sound(stack: Stack) -> None:
+    for _, fault in stack.faults():
+        raise InputError(fault)
 
 
 def _validation_examples(stack: Stack, validation: Any) -> Examples:

@@ -4,7 +4,7 @@
 weight and then the new memory, in that order. `t` counts the updates, from 1.
 """
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,7 +15,10 @@ from glassnet.nn.component import Component, require_number
 
 
 class Optimizer(Component):
-    """Subclass this, with a `rate`, a `memory` and an `update` in NumPy, for an optimiser of your own."""
+    """Subclass this, with a `rate` and an `update` in NumPy, for an optimiser of your own.
+
+    It can remember through `memory`, or in `self`: each parameter array is given its own copy of the optimiser.
+    """
 
     rate: float
     memory: ClassVar[dict[str, float]] = {}
@@ -39,6 +42,7 @@ class SGD(Optimizer):
 
     rate: float
     momentum: float = 0.0
+    _: KW_ONLY
     weight_decay: float = 0.0
     memory: ClassVar[dict[str, float]] = {"velocity": 0}
 
@@ -56,6 +60,7 @@ class AdaGrad(Optimizer):
     """Gives each weight its own step, which shrinks as that weight's squared gradients add up."""
 
     rate: float
+    _: KW_ONLY
     weight_decay: float = 0.0
     memory: ClassVar[dict[str, float]] = {"h": 1e-8}
 
@@ -71,6 +76,7 @@ class RMSProp(Optimizer):
     rate: float
     alpha: float = 0.99
     epsilon: float = 1e-8
+    _: KW_ONLY
     weight_decay: float = 0.0
     memory: ClassVar[dict[str, float]] = {"square": 0}
 
@@ -89,10 +95,11 @@ class Adam(Optimizer):
     """RMSProp with momentum. With `weight_decay` it is AdamW."""
 
     rate: float
-    weight_decay: float = 0.0
     beta1: float = 0.9
     beta2: float = 0.999
     epsilon: float = 1e-8
+    _: KW_ONLY
+    weight_decay: float = 0.0
     memory: ClassVar[dict[str, float]] = {"mean": 0, "square": 0}
 
     def __post_init__(self) -> None:

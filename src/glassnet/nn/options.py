@@ -1,10 +1,12 @@
 """How to train: the options of `Network.fit` and `Network.training`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 from glassnet.errors import InputError
 from glassnet.nn.component import require_count, require_number
+from glassnet.nn.habits import our_names
 from glassnet.nn.schedules import Schedule
 
 
@@ -27,6 +29,17 @@ class Options:
     """Keep each layer's statistics in the history."""
     threads: int | None = None
     """The most threads to use. By default, large work uses every core. The result is the same."""
+
+    @classmethod
+    def of(cls, epochs: int, batch_size: int, options: Mapping[str, Any]) -> "Options":
+        names = [field.name for field in fields(cls)]
+        if unknown := [name for name in options if name not in names]:
+            known = ", ".join(["validation", "sample_weight", "rows", *names])
+            advice = our_names(unknown)
+            if {"lr", "learning_rate", "rate"} & set(unknown):
+                advice = " The rate belongs to the optimiser: fit(x, y, gn.Adam(0.01))."
+            raise InputError(f"fit has no option {unknown[0]}.{advice} Its options are: {known}.")
+        return cls(epochs, batch_size, **options)
 
     def __post_init__(self) -> None:
         for name in ("epochs", "batch_size", "patience", "threads"):

@@ -1,7 +1,8 @@
 """One forward and one backward pass, by the same kernels that train, with everything in between kept."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,9 +19,21 @@ from glassnet.nn.stack import Stack
 _GRADIENT_ROWS = 1024
 
 
+class Passage(NamedTuple):
+    """What went into one layer and came out, and the gradients of the loss with respect to both."""
+
+    x: Array
+    y: Array
+    dx: Array
+    dy: Array
+
+
 @dataclass(frozen=True)
 class Trace:
-    """`outputs[i]` is layer i's output, and `gradients[i]` the gradient of `loss` with respect to that output."""
+    """`outputs[i]` is layer i's output, and `gradients[i]` the gradient of `loss` with respect to that output.
+
+    `passages` holds every layer by its name, with those inside a Residual: "2", "2.0", "2.1".
+    """
 
     layers: list[str]
     inputs: Array
@@ -31,6 +44,7 @@ class Trace:
     gradients: list[Array]
     input_gradient: Array
     parameter_gradients: Arrays
+    passages: dict[str, Passage] = field(default_factory=dict)
 
     def statistics(self) -> dict[str, Any]:
         """For each layer: the typical size of its outputs and of one row's gradient, and its share of dead units."""
@@ -41,9 +55,10 @@ class Trace:
         }
 
     def __repr__(self) -> str:
-        width = max(map(len, self.layers))
+        names = [name if len(name) <= 60 else f"{name[:57]}..." for name in self.layers]
+        width = max(map(len, names))
         lines = [f"Trace of {len(self.inputs)} row(s), loss {self.loss:.6g}; sizes are root mean squares"]
-        for place, (name, output, gradient) in enumerate(zip(self.layers, self.outputs, self.gradients, strict=True)):
+        for place, (name, output, gradient) in enumerate(zip(names, self.outputs, self.gradients, strict=True)):
             sizes = f"output {_typical(output):<9.3g} gradient {_typical(gradient):.3g}"
             lines.append(f"{place:>3}  {name:<{width}}  {output.shape!s:<12} {sizes}")
         return "\n".join(lines)
@@ -56,23 +71,30 @@ def _typical(values: Array) -> float:
 def read_trace(plan: Plan, inputs: Array, loss: float, gradients: NamedArrays) -> Trace:
     """Copy out what the plan's last batch left behind."""
     stack, rows = plan.stack, len(inputs)
-    _, *outputs = [sheet.values[:rows].copy() for sheet in plan.values]
-    input_gradient, *incoming = [sheet.values[:rows].copy() for sheet in plan.slopes]
+    kept = {
+        sheet: sheet.values[:rows].copy() for sheet in {s for sheets in plan.sheets.values() for s in sheets.values()}
+    }
+    passages = {name: Passage(*(kept[plan.sheets[name][key]] for key in Passage._fields)) for name in plan.nodes}
     if stack.scales_first:
-        input_gradient = stack.layers[0].backward(inputs, input_gradient, **stack.arrays_of(0))
+        dx = stack.layers[0].backward(inputs, passages["0"].dy, **stack.arrays_of(0))
+        passages["0"] = passages["0"]._replace(x=inputs, dx=dx)
+    outer = [passages[node.name] for node in stack.nodes]
     return Trace(
-        [layer.label for layer in stack.layers], inputs, outputs, stack.loss.predict(outputs[-1].copy()),
-        plan.target.values[:rows].copy(), loss, incoming, input_gradient, dict(gradients),
+        [layer.label for layer in stack.layers], inputs, [each.y for each in outer],
+        stack.loss.predict(outer[-1].y.copy()), plan.target.values[:rows].copy(), loss, [each.dy for each in outer],
+        outer[0].dx, dict(gradients), passages,
     )  # fmt: skip
 
 
-def trace(stack: Stack, data: Examples, inputs: Array, dropout: bool = False) -> Trace:
+def trace(stack: Stack, data: Examples, inputs: Array, training: bool = False) -> Trace:
     """Trace `data.rows` as one batch. `inputs` are all the rows as the caller gave them."""
-    plan, gradients = Plan(stack, len(data.rows), dropout), stack.parameters.filled(0)
+    stack = stack.copy(stack.dtype) if training else stack
+    plan, gradients = Plan(stack, len(data.rows), training), stack.parameters.filled(0)
     passes = table(plan.forward() + plan.judge() + plan.backward())
-    loss = float(run_once(plan, data, data.rows, passes, table(plan.gradients(gradients)))[0]) / len(data.rows)
+    run = partial(run_once, plan, data, data.rows, passes, table(plan.gradients(gradients)))
+    loss = float(run()[0]) / len(data.rows)
     if not np.isfinite(loss):
-        raise explain_overflow(stack)
+        raise explain_overflow(stack, run)
     return read_trace(plan, inputs[data.rows], loss, gradients)
 
 
@@ -83,8 +105,9 @@ def mean_gradients(stack: Stack, data: Examples) -> Arrays:
     total = np.zeros(len(gradients.flat))
     for start in range(0, len(data.rows), plan.rows):
         rows = data.rows[start : start + plan.rows]
-        if not np.isfinite(run_once(plan, data, rows, passes, filling)[0]):
-            raise explain_overflow(stack)
+        run = partial(run_once, plan, data, rows, passes, filling)
+        if not (np.isfinite(run()[0]) and np.isfinite(gradients.flat).all()):
+            raise explain_overflow(stack, run)
         total += gradients.flat * np.float64(len(rows) / len(data.rows))
     gradients.flat[:] = total
     return dict(gradients)

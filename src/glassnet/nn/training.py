@@ -1,7 +1,9 @@
 """A run of training that hands control back whenever it is asked to. `Network.fit` is one of its callers."""
 
+import copy
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +23,8 @@ from glassnet.nn.engine.sharing import Updates
 from glassnet.nn.layers import Dropout
 from glassnet.nn.optimizers import Optimizer
 from glassnet.nn.options import Options
+from glassnet.nn.own.not_finite import NotFiniteError
+from glassnet.nn.own.optimizer_steps import require_usable
 from glassnet.nn.stack import Stack
 from glassnet.nn.trace import Trace, read_trace
 from glassnet.nn.updates import Experience
@@ -44,12 +48,15 @@ class Training:
         self._inputs, self._data = inputs, data
         self._epochs = Epochs(stack, evaluator, data, validation, options)
         self._order = data.rows.copy()
-        self._start = stack.parameters.flat.copy()
-        self._plan = plan = Plan(stack, min(options.batch_size, len(data.rows)), dropout=True)
+        self._start = stack.learned()
+        self._batch_rows = min(options.batch_size, len(data.rows))
+        # One row has no variance. Where layers take the batch's, a lone last row joins the batch before it.
+        lone = int(stack.mixes_rows and len(data.rows) % self._batch_rows == 1)
+        self._plan = Plan(stack, self._batch_rows + lone, training=True, hurried=True)
         self._start_optimizer(optimizer)
 
         self.history = self._epochs.history
-        self.batches_per_epoch = -(-len(data.rows) // plan.rows)
+        self.batches_per_epoch = -(-(len(data.rows) - lone) // self._batch_rows)
         self.total_batches = options.epochs * self.batches_per_epoch
         self.batches_done = 0
         self._open_epoch = np.empty(0)
@@ -87,13 +94,16 @@ class Training:
     def set_dropout(self, rate: float) -> None:
         """Use this rate in every Dropout layer for the rest of the run."""
         checked = Dropout(rate)
-        for layer, views in zip(self._stack.layers, self._plan.views, strict=True):
-            if type(layer) is Dropout:
-                views["self.rate"].values[0] = checked.rate
+        for name, node in self._plan.nodes.items():
+            if type(node.layer) is Dropout:
+                self._plan.views[name]["self.rate"].values[0] = checked.rate
 
     def _start_optimizer(self, optimizer: Optimizer) -> None:
+        factors = self._options.rate_factors or {}
+        if not is_built_in(optimizer):
+            require_usable(optimizer, scaled=bool(self._options.schedule or set(factors.values()) - {0, 1}))
         self._optimizer = optimizer
-        self._updates = Updates(self._plan, optimizer, self._experience, self._options.rate_factors or {})
+        self._updates = Updates(self._plan, optimizer, self._experience, factors)
         work = (self._stack.size + 1000) * (self._plan.rows + _ROWS_AN_UPDATE)
         threads = min(work // _WORK_A_THREAD, self._updates.most_threads) if self._updates.compiled else 1
         threads = min(threads, self._options.threads or available_threads()) if threads > 1 else 1
@@ -118,7 +128,8 @@ class Training:
         passes, tables, schedule = self._updates.passes, self._updates.tables(threads), self._schedule(count)
         at = self._position(parts=len(passes) if len(passes) > 1 else self._plan.parts(threads))
         losses, began = np.empty(count), time.perf_counter()
-        done = run_batches(self._plan, self._data, self._order, passes, tables, schedule, losses, at)
+        run = partial(run_batches, self._plan, self._data, self._order, passes, tables, schedule, losses, at)
+        done = run() if self._updates.compiled else self._run_own_code(run, losses)
         self._pacer.note(threads, count, time.perf_counter() - began)
         if done < count:
             raise self._diverged(self.batches_done + done)
@@ -126,13 +137,36 @@ class Training:
         self._experience.updates += count
         try:
             self._count(losses)
-        except FloatingPointError:
-            raise self._diverged(self.batches_done - 1) from None
+        except FloatingPointError as error:
+            raise self._diverged(self.batches_done - 1, error.__cause__) from None
+
+    def _run_own_code(self, run: Callable[[], int], losses: Array) -> int:
+        """If numbers stop being finite, go back and run the same batches with care, to see whose doing it is."""
+        stack, experience = self._stack, self._experience
+        learned, order = stack.learned(), self._order.copy()
+        memory, copies = copy.deepcopy(([arrays.flat for arrays in experience.memory.values()], experience.copies))
+        try:
+            done = run()
+        except InputError:  # A refused method may have moved some weights already.
+            stack.put_back(learned)
+            raise
+        if done == len(losses) and stack.finite:
+            return done
+        stack.put_back(learned)
+        self._order[:], experience.copies, losses[:] = order, copies, np.nan
+        for arrays, values in zip(experience.memory.values(), memory, strict=True):
+            arrays.flat[:] = values
+        try:
+            with stack.taking_care(), np.errstate(all="ignore"):
+                run()
+        except NotFiniteError as error:
+            raise self._diverged(self.batches_done + int(np.isfinite(losses).sum()), error) from None
+        return min(done, len(losses) - 1)
 
     def _position(self, parts: int) -> Position:
-        row = self.batches_done % self.batches_per_epoch * self._plan.rows
+        row = self.batches_done % self.batches_per_epoch * self._batch_rows
         steps, updates, shuffles = self._experience.steps, self._experience.updates, int(self._options.shuffle)
-        return Position(row, steps, updates, self._experience.seed, shuffles, parts, 0, 1)
+        return Position(row, steps, updates, self._experience.seed, shuffles, self._batch_rows, parts, 0, 1)
 
     def _schedule(self, count: int) -> Array:
         schedule = self._options.schedule
@@ -154,18 +188,18 @@ class Training:
             self._epochs.close(total / len(self._order))
         self._epochs.finish_if_due()
 
-    def _diverged(self, batch: int) -> InputError:
+    def _diverged(self, batch: int, cause: BaseException | None = None) -> InputError:
         """Put the starting weights back, and say what went wrong."""
-        self._stack.parameters.flat[:] = self._start
-        for name, start in self._optimizer.memory.items():
-            self._updates.memory[name].flat[:] = start
-        self._experience.updates = 0
-        if not np.isfinite(self._start).all():
+        self._stack.put_back(self._start)
+        self._experience.forget(self._optimizer)
+        if not self._stack.finite:
             return explain_overflow(self._stack)
-        message = (
-            f"Training diverged in epoch {batch // self.batches_per_epoch + 1}: the loss is no longer finite. "
-            f"Try a lower rate than {self._optimizer.rate:g}. The weights are back as they were before this run."
-        )
+        epoch, back = batch // self.batches_per_epoch + 1, "The weights are back as they were before this run."
+        if isinstance(cause, NotFiniteError):
+            grown = " If the numbers have only grown too large, try a lower rate." if batch else ""
+            return DivergedError(f"Training stopped in epoch {epoch}. {cause}{grown} {back}")
+        than = f" than {self._optimizer.rate:g}" if hasattr(self._optimizer, "rate") else ""
+        message = f"Training diverged in epoch {epoch}: the loss is no longer finite. Try a lower rate{than}. {back}"
         for name, values in [("x", self._data.x), ("y", self._data.targets)]:
             if values.size and max(values.max(), -values.min()) > 1e4:
                 row, column = np.unravel_index(np.abs(values).argmax(), values.shape)
@@ -174,9 +208,10 @@ class Training:
 
     def preview(self) -> tuple[Array, Trace]:
         """The rows of the next batch and its trace, with the dropout masks that it will have. Nothing is learned."""
-        plan, gradients = Plan(self._stack, self._plan.rows, dropout=True), self._stack.parameters.filled(0)
+        stack = self._stack if self._stack.compiled else self._stack.copy(self._stack.dtype)
+        plan, gradients = Plan(stack, self._plan.rows, training=True), stack.parameters.filled(0)
         at = self._position(plan.parts(1))
-        for views, current in zip(plan.views, self._plan.views, strict=True):
+        for views, current in zip(plan.views.values(), self._plan.views.values(), strict=True):
             if "self.rate" in views:
                 views["self.rate"].values[:] = current["self.rate"].values
         passes, losses = table(plan.forward() + plan.judge() + plan.backward())[None], np.zeros(1)
@@ -184,5 +219,5 @@ class Training:
             plan, self._data, self._order, passes, [table(plan.gradients(gradients))], losses, losses, at
         ):
             raise explain_overflow(self._stack)
-        rows = self._order[at.row : at.row + plan.rows].copy()
+        rows = self._order[at.row : None if self.batches_to_epoch_end == 1 else at.row + at.rows].copy()
         return rows, read_trace(plan, self._inputs[rows], float(losses[0]) / len(rows), gradients)

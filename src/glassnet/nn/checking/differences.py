@@ -12,7 +12,7 @@ from glassnet.nn.checking.result import Comparison
 
 Function = Callable[[], float]
 
-_TOLERANCE = 1e-5
+TOLERANCE = 1e-5
 _DIRECTIONS = 3
 # If the usual step disagrees, a smaller one may miss a kink or a sharp bend, and a larger one may beat rounding.
 _STEP_FACTORS = (1, 1e-2, 1e-1, 0.3, 1e1, 1e2, 1e-4, 1e-6)
@@ -65,8 +65,8 @@ def choose_probes(w: Array, claimed: Array, entries: int, rng: np.random.Generat
 class Differences:
     """Finite differences of `f`, which reads the array `w`, with a step that suits how exact `f` turns out to be."""
 
-    def __init__(self, f: Function, w: Array, rng: np.random.Generator) -> None:
-        self.f, self.w, self.centre = f, w, f()
+    def __init__(self, f: Function, w: Array, rng: np.random.Generator, tolerance: float) -> None:
+        self.f, self.w, self.centre, self.tolerance = f, w, f(), tolerance
         self.scale = max(1.0, float(np.median(np.abs(w.flat[:: 1 + w.size // 1000]))))
         # Fourth differences over a tiny span cancel any smooth change, and leave only rounding.
         roughness = []
@@ -93,7 +93,7 @@ class Differences:
                 continue  # Rounding at this step could fake an agreement.
             along, left, right = self.slopes(probe, claimed, step)
             numerical = (left + right) / 2
-            allowed = _TOLERANCE * min(abs(along), abs(numerical)) + 4 * self.noise / step
+            allowed = self.tolerance * min(abs(along), abs(numerical)) + 4 * self.noise / step
             if abs(along - numerical) <= allowed:
                 return Outcome(probe, along, numerical, True)
             if factor == 1:
@@ -105,7 +105,7 @@ class Differences:
         return first
 
 
-def summarise(name: str, outcomes: list[Outcome], place: int | None = None) -> Comparison:
+def summarise(name: str, outcomes: list[Outcome], place: int | None = None, slip: str = "") -> Comparison:
     """One row of the table, which shows the worst probe. A wrong entry says more than a wrong direction."""
 
     def badness(outcome: Outcome) -> tuple[bool, bool, float]:
@@ -113,7 +113,7 @@ def summarise(name: str, outcomes: list[Outcome], place: int | None = None) -> C
         return not outcome.agrees, outcome.probe.index is not ..., np.inf if math.isnan(gap) else gap
 
     worst = max(outcomes, key=badness)
-    return Comparison(name, len(outcomes), worst.probe.name, worst.claimed, worst.numerical, worst.agrees, place)
+    return Comparison(name, len(outcomes), worst.probe.name, worst.claimed, worst.numerical, worst.agrees, place, slip)
 
 
 def not_finite(name: str, claimed: Array, place: int | None = None) -> Comparison | None:
@@ -121,4 +121,5 @@ def not_finite(name: str, claimed: Array, place: int | None = None) -> Compariso
     if np.isfinite(claimed).all():
         return None
     index = np.unravel_index(np.isfinite(claimed).argmin(), claimed.shape)
-    return Comparison(name, 1, entry(index).name, float(claimed[index]), np.nan, False, place)
+    slip = "Look for the log or root of a number that is not positive, a division by 0, or an exp that overflows."
+    return Comparison(name, 1, entry(index).name, float(claimed[index]), np.nan, False, place, slip)

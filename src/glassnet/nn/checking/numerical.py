@@ -1,6 +1,7 @@
 """Tools for checking your own code: the numerical gradient, and a textbook softmax and cross-entropy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,21 @@ from numpy.typing import ArrayLike
 
 from glassnet.compute.memory import Array
 from glassnet.errors import InputError
-from glassnet.nn.checking.differences import Differences, Function, choose_probes, entry, not_finite, summarise
+from glassnet.nn.checking.differences import (
+    TOLERANCE,
+    Differences,
+    Function,
+    choose_probes,
+    entry,
+    not_finite,
+    summarise,
+)
 from glassnet.nn.checking.result import Check
+from glassnet.nn.checking.slips import likely_slip
 from glassnet.nn.component import require_number
 from glassnet.nn.engine.examples import as_numbers, require_finite
 from glassnet.nn.losses import SoftmaxCrossEntropy
+from glassnet.nn.own.calling import wrong_shape
 
 _CHECKED_ENTRIES = 2000
 _SAMPLED_ENTRIES = 100
@@ -73,46 +84,78 @@ def numerical_gradient(f: Callable[[Any], Any], w: ArrayLike, h: float | None = 
     return gradient
 
 
-def check_gradient(f: Callable[[Any], Any], w: ArrayLike, claimed: ArrayLike) -> Check:
-    """True if `claimed` is the gradient of `f` at `w`. The result prints as a table.
+def check_gradient(f: Callable[[Any], Any], w: Any, claimed: Any, *, tolerance: float = TOLERANCE) -> Check:
+    """True if `claimed` is the gradient of `f` at `w`. The result prints as a table, and names the likely slip.
+
+    `w` and `claimed` are arrays, or dictionaries of arrays by the same names. `tolerance` is how far apart the claimed
+    and the numerical gradient may be, as a share of their size.
 
     >>> w = np.array([1.0, 2.0])
     >>> bool(check_gradient(lambda w: (w**3).sum(), w, 3 * w**2))
     True
+    >>> bool(check_gradient(lambda p: p["a"] @ p["b"], {"a": w, "b": w + 1}, {"a": w + 1, "b": w}))
+    True
     """
-    claim = as_numbers("claimed", claimed).astype(np.float64)
-    function, array = _movable(f, w)
-    if claim.shape != array.shape:
-        raise InputError(f"claimed has shape {claim.shape}, but w has shape {array.shape}.")
-    if failure := not_finite("w", claim):
-        return Check([failure])
-    value = function()
-    if not np.isfinite(value) or value != function():
-        return Check([], doubt=f"f must give one finite value for one w, but gave {value}, then {function()}.")
-    rng = np.random.default_rng(0)
-    differences = Differences(function, array, rng)
-    probes = choose_probes(array, claim, _CHECKED_ENTRIES if array.size <= _CHECKED_ENTRIES else _SAMPLED_ENTRIES, rng)
-    comparison = summarise("w", [differences.judge(probe, claim, corners=True) for probe in probes])
-    flat = not claim.any() and all(probe.value(function, array, differences.step)[0] == value for probe in probes)
-    return Check([comparison], doubt="f does not change with w, so every gradient is zero." if flat else "")
+    require_number("tolerance", tolerance, zero=False, below=1)
+    if claimed is None:
+        raise InputError("claimed is None. Is a `return` missing from the function that works out the gradient?")
+    if not isinstance(w, Mapping):
+        claims = {"w": _claim("w", w, claimed)}
+        subjects = {"w": _movable(f, w)}
+    elif not w or not isinstance(claimed, Mapping) or set(w) - set(claimed):
+        has = f"has {list(claimed)}" if isinstance(claimed, Mapping) else f"is a {type(claimed).__name__}"
+        raise InputError(f"claimed must be a dictionary with a gradient for each of {list(w)}, but it {has}.")
+    else:
+        claims = {name: _claim(name, w[name], claimed[name]) for name in w}  # Copies: f may overwrite the claims.
+        subjects = {name: _movable(partial(_with_entry, f, w, name), w[name], name) for name in w}
+
+    comparisons, flat, rng = [], True, np.random.default_rng(0)
+    for name, (function, array) in subjects.items():
+        claim, value = claims[name], function()
+        if failure := not_finite(str(name), claim):
+            return Check([failure])
+        if not np.isfinite(value) or value != function():
+            return Check([], doubt=f"f must give one finite value for one w, but gave {value}, then {function()}.")
+        differences = Differences(function, array, rng, tolerance)
+        entries = _CHECKED_ENTRIES if array.size <= _CHECKED_ENTRIES else _SAMPLED_ENTRIES
+        probes = choose_probes(array, claim, entries, rng)
+        outcomes = [differences.judge(probe, claim, corners=True) for probe in probes]
+        comparisons.append(summarise(str(name), outcomes, slip=likely_slip(outcomes, claim)))
+        flat &= not claim.any() and all(probe.value(function, array, differences.step)[0] == value for probe in probes)
+    return Check(comparisons, doubt="f does not change with w, so every gradient is zero." if flat else "")
 
 
-def _movable(f: Callable[[Any], Any], w: ArrayLike) -> tuple[Function, Array]:
+def _claim(name: str, w: Any, claimed: Any) -> Array:
+    shape = as_numbers(name, w).shape
+    if claimed is None or as_numbers("claimed", claimed).shape != shape:
+        raise InputError(wrong_shape(f"The claimed gradient of {name}", claimed, shape))
+    return np.array(claimed, np.float64)
+
+
+def _with_entry(f: Callable[[Any], Any], arrays: Mapping[Any, Any], name: Any, array: Array) -> Any:
+    """`f` of the dictionary with one array replaced. The others are float64 too, so that f is exact."""
+    return f({key: array if key == name else np.asarray(values, np.float64) for key, values in arrays.items()})
+
+
+def _movable(f: Callable[[Any], Any], w: ArrayLike, name: str = "w") -> tuple[Function, Array]:
     """An array whose entries can take small steps, and `f` as a function that reads it.
 
     That is a float64 copy of `w`, unless `f` reads `w` itself.
     """
-    given = as_numbers("w", w)
+    given = as_numbers(name, w)
     if given.size == 0:
-        raise InputError("w is empty.")
-    require_finite("w", given)
+        raise InputError(f"{name} is empty.")
+    require_finite(name, given)
     live = given is w and given.flags.writeable
     array = given if live and given.dtype == np.float64 else given.astype(np.float64)
 
     def function() -> float:
-        value = np.asarray(f(array))
+        if (returned := f(array)) is None:
+            raise InputError("f must return one number, but returned nothing. Is its `return` missing?")
+        value = np.asarray(returned)
         if value.size != 1 or value.dtype.kind not in "fiub":
-            raise InputError(f"f must return one number, but returned {value.dtype} of shape {value.shape}.")
+            slip = " Is a sum or a mean missing?" if value.size > 1 else ""
+            raise InputError(f"f must return one number, but returned {value.dtype} of shape {value.shape}.{slip}")
         return float(value.item())
 
     if live and array is not given and _reads(function, given):

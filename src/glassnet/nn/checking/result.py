@@ -16,6 +16,7 @@ class Comparison:
     numerical: float
     agrees: bool
     place: int | None = None
+    slip: str = ""  # The likely cause of a disagreement, as a sentence.
 
     @property
     def error(self) -> float:
@@ -25,32 +26,39 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Check:
-    """True if the gradients agree. `doubt` says why nothing could be shown, if so."""
+    """True if the gradients agree. `doubt` says why nothing could be shown, if so.
+
+    `faults` are what stopped the check before it could compare: each has the place of its layer, and a sentence.
+    """
 
     comparisons: list[Comparison]
     notes: list[str] = field(default_factory=list)
     doubt: str = ""
+    faults: list[tuple[int | None, str]] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
-        return not self.doubt and all(comparison.agrees for comparison in self.comparisons)
+        return not self.doubt and not self.faults and all(comparison.agrees for comparison in self.comparisons)
 
     @property
     def faulty(self) -> list[int]:
         """The places of the layers to blame."""
-        return sorted({c.place for c in self.comparisons if c.place is not None and not c.agrees})
+        places = [c.place for c in self.comparisons if not c.agrees] + [place for place, _ in self.faults]
+        return sorted({place for place in places if place is not None})
 
     def __bool__(self) -> bool:
         return self.passed
 
     @property
     def headline(self) -> str:
+        if self.faults:
+            return f"Gradient check FAILED. {' '.join(fault for _, fault in self.faults)}"
         wrong = [comparison for comparison in self.comparisons if not comparison.agrees]
         if wrong:
             # Comparisons run from the single layers to the whole network, so the first names the cause.
             first = next((comparison for comparison in wrong if comparison.place is not None), wrong[0])
             values = f"claimed {first.claimed:.8g}, numerical {first.numerical:.8g}"
-            return f"Gradient check FAILED: {first.name}, {first.worst}: {values}."
+            return f"Gradient check FAILED: {first.name}, {first.worst}: {values}. {first.slip}".rstrip()
         if self.doubt:
             return f"Gradient check INCONCLUSIVE: {self.doubt}"
         return f"Gradient check passed: {sum(c.probes for c in self.comparisons):,} comparisons agree."

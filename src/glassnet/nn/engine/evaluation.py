@@ -1,17 +1,20 @@
 """Predicting and scoring, on as many threads as pay, and in slices short enough to interrupt."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
-from glassnet.compute.memory import Array
+from glassnet.compute.memory import Array, View, zeros
 from glassnet.compute.steps import table
 from glassnet.compute.team import available_threads, run_together
 from glassnet.errors import InputError
 from glassnet.nn.component import require_count
-from glassnet.nn.engine.examples import Examples, require_finite
+from glassnet.nn.engine.examples import Examples, require_codes, require_finite
 from glassnet.nn.engine.plan import Plan
 from glassnet.nn.engine.running import run_once
+from glassnet.nn.losses import BinaryCrossEntropy
+from glassnet.nn.own.not_finite import NotFiniteError
 from glassnet.nn.stack import Stack
 
 _SHEET_ROWS = 96
@@ -20,8 +23,14 @@ _WORK_A_SLICE = 2 * 10**9  # A small fraction of a second, after which Python ca
 _WORK_A_ROW = 1000  # What moving a row through the layers costs, even if they are tiny.
 
 
-def explain_overflow(stack: Stack) -> InputError:
-    """The error for a result that is not finite although the input is."""
+def explain_overflow(stack: Stack, again: Callable[[], object] | None = None) -> InputError:
+    """The error for a result that is not finite although the input is. `again` repeats the work, to see why."""
+    if again and not stack.compiled:
+        try:
+            with stack.taking_care():
+                again()
+        except NotFiniteError as error:
+            return error
     for name, array in stack.parameters.items():
         if not np.isfinite(array).all():
             return InputError(f'parameters["{name}"] holds NaN or infinity.')
@@ -35,14 +44,28 @@ class _Desk:
     """A plan with its tables for predicting and for scoring. One thread uses it at a time."""
 
     def __init__(self, stack: Stack) -> None:
-        self.plan = plan = Plan(stack, _SHEET_ROWS)
-        forward = plan.forward()
-        self.loss = table(forward + plan.judge())
+        self.plan = plan = Plan(stack, _SHEET_ROWS, hurried=True)
+        self._forward = forward = plan.forward()
+        self.right = zeros(_SHEET_ROWS, stack.dtype)  # How many right answers each row of the sheet has held.
         self._loop = plan.binder.kernels.predict_rows
         if not stack.compiled:
             self._loop = partial(plan.binder.callbacks.around, self._loop)
-        self._scores = plan.batch.inputs, plan.values[-1].padded, table(forward)
+        self._scores = plan.batch.inputs, plan.scores.padded, table(forward)
         self._predictions = plan.batch.inputs, plan.target.padded, table(forward + plan.predict())
+
+    @cached_property
+    def loss(self) -> Array:
+        return table(self._forward + self.plan.judge())
+
+    @cached_property
+    def loss_and_accuracy(self) -> Array:
+        plan, stack = self.plan, self.plan.stack
+        classes = zeros(stack.widths[-1], stack.dtype)
+        classes[:] = np.arange(len(classes))
+        views = {"scores": plan.scores, "target": plan.target, "classes": View(classes)}
+        job = "sides" if isinstance(stack.loss, BinaryCrossEntropy) else "likeliest"
+        count = plan.binder.bind(None, job, views | {"right": View(self.right[:, None])})
+        return table([*self._forward, *plan.judge(), count])
 
     def predict(self, x: Array, out: Array, raw: bool) -> bool:
         return self._loop(x, out, *(self._scores if raw else self._predictions))
@@ -75,6 +98,7 @@ class Evaluator:
         return [ranges[first : first + members] for first in range(0, len(ranges), members)]
 
     def predict(self, given: Array, raw: bool, threads: int | None) -> Array:
+        require_codes(self._stack, given)
         x = self._stack.for_kernels(given)
         out = np.empty((len(x), self._stack.widths[-1]), x.dtype)
         if len(x) <= self._rows_a_thread:
@@ -86,7 +110,7 @@ class Evaluator:
             )
         if not finite:
             require_finite("x", x, given)
-            raise explain_overflow(self._stack)
+            raise explain_overflow(self._stack, partial(self._predict, x, out, raw))
         return out
 
     def _predict(self, x: Array, out: Array, raw: bool) -> bool:
@@ -97,17 +121,27 @@ class Evaluator:
 
     def loss(self, data: Examples, threads: int | None = None) -> float:
         """The mean loss, or NaN if it is not finite."""
-        if len(data.rows) <= self._rows_a_thread:
-            return float(self._losses(data, data.rows).sum()) / len(data.rows)
-        sums = [
-            part
-            for ranges in self._slices(len(data.rows), threads)
-            for part in run_together([partial(self._losses, data, data.rows[rows]) for rows in ranges])
-        ]
-        return float(np.concatenate(sums).sum()) / len(data.rows)
+        return self.score(data, False, threads)[0]
 
-    def _losses(self, data: Examples, rows: Array) -> Array:
-        desk = self._desk()
-        losses = run_once(desk.plan, data, rows, desk.loss)
+    def score(self, data: Examples, counting: bool, threads: int | None = None) -> tuple[float, float]:
+        """The mean loss and, if `counting`, the share of the answers that are right."""
+        if len(data.rows) <= self._rows_a_thread:
+            losses, right = self._score(data, data.rows, counting)
+        else:
+            parts = [
+                part
+                for ranges in self._slices(len(data.rows), threads)
+                for part in run_together([partial(self._score, data, data.rows[rows], counting) for rows in ranges])
+            ]
+            losses, right = np.concatenate([part[0] for part in parts]), sum(part[1] for part in parts)
+        answers = self._stack.widths[-1] if isinstance(self._stack.loss, BinaryCrossEntropy) else 1
+        return float(losses.sum()) / len(data.rows), right / (len(data.rows) * answers)
+
+    def _score(self, data: Examples, rows: Array, counting: bool) -> tuple[Array, float]:
+        desk, right = self._desk(), 0.0
+        losses = run_once(desk.plan, data, rows, desk.loss_and_accuracy if counting else desk.loss)
+        if counting:
+            right = sum(desk.right.tolist())
+            desk.right[:] = 0
         self._free.append(desk)
-        return losses
+        return losses, right

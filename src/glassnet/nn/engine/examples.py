@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 from glassnet.compute.memory import Array
 from glassnet.errors import InputError
+from glassnet.nn.component import is_built_in
+from glassnet.nn.embedding import Embedding
 from glassnet.nn.losses import BinaryCrossEntropy, Poisson, SoftmaxCrossEntropy
 from glassnet.nn.stack import Stack
 
@@ -59,6 +61,22 @@ def require_finite(name: str, array: Array, original: Array | None = None) -> No
     raise InputError(f"{name}[{', '.join(map(str, cell))}] = {value} {problem}. Fill in or remove such cells.")
 
 
+def require_codes(stack: Stack, x: Array) -> None:
+    layer = stack.layers[0]
+    if isinstance(layer, Embedding) and (wrong := (x < 0) | (x >= layer.count) | (x != np.floor(x, dtype=float))).any():
+        row, column = np.unravel_index(wrong.argmax(), x.shape)
+        needed = f"a whole number from 0 to {layer.count - 1}, as {layer.label} needs"
+        raise InputError(f"x[{row}, {column}] = {x[row, column]} is not {needed}.")
+
+
+def classifies(stack: Stack, data: Examples) -> bool:
+    """Whether there are right and wrong answers: by the loss, or because every target is one-hot."""
+    if isinstance(stack.loss, SoftmaxCrossEntropy | BinaryCrossEntropy):
+        return True
+    targets = data.targets
+    return bool(targets.shape[1] > 1 and (targets.sum(axis=1) == 1).all() and np.isin(targets, (0, 1)).all())
+
+
 def check_examples(
     stack: Stack, x: Array, y: ArrayLike, weights: ArrayLike | None = None, rows: ArrayLike | None = None
 ) -> Examples:
@@ -66,6 +84,7 @@ def check_examples(
     if len(x) == 0:
         raise InputError("x has no rows.")
     require_finite("x", x)
+    require_codes(stack, x)
     labels, targets = _answers(stack, as_numbers("y", y), len(x))
     chosen = np.arange(len(x)) if rows is None else np.array(rows)
     if (
@@ -113,7 +132,10 @@ def _answers(stack: Stack, y: Array, rows: int) -> tuple[Array, Array]:
                 f"is not a class number from 0 to {outputs - 1}, as the network's {outputs} outputs need")  # fmt: skip
         return labels.astype(np.int32), np.empty((0, outputs), stack.dtype)
     if y.shape[1:] != (outputs,):
-        raise InputError(f"y has shape {y.shape}, but the network's {outputs} output(s) need {(rows, outputs)}.")
+        problem = f"y has shape {y.shape}, but the network's {outputs} output(s) need {(rows, outputs)}."
+        if y.shape[1:] == (1,) and not is_built_in(stack.loss):
+            problem += f" For a loss of your own, make class numbers one-hot: np.eye({outputs})[y]."
+        raise InputError(problem)
     if softmax:
         _refuse((y.min(axis=1) < 0) | (np.abs(y.sum(axis=1) - 1) > 1e-3), y, "is not one-hot, nor shares that sum to 1")
         y = y / y.sum(axis=1, keepdims=True, dtype=np.float64)

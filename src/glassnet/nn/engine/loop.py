@@ -39,6 +39,7 @@ class Position(NamedTuple):
     updates: int  # Batches that this optimiser has seen.
     seed: int
     shuffles: int
+    rows: int  # In a batch. An epoch's last has all that are left, if the scratch memory holds them.
     parts: int  # Into how many a batch is cut.
     member: int
     members: int
@@ -62,7 +63,7 @@ def train_batches(
                 shuffle(data.rows, order, ~seed)
             if not wait_for_all(barrier):
                 break
-        size = min(len(batch.inputs), len(order) - row)
+        size = len(order) - row if len(order) - row <= len(batch.inputs) else at.rows
 
         # A short last batch is filled up with rows that count for nothing, so that no part is empty.
         filled, working = max(size, len(passes)), True

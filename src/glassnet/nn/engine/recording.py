@@ -9,22 +9,30 @@ import glassnet.nn.embedding  # noqa: F401 (defining a layer is what registers i
 from glassnet.compute import symbols
 from glassnet.compute.formulas import Formula
 from glassnet.compute.random import uniform
+from glassnet.nn.accuracy import likeliest_is_right, right_sides
 from glassnet.nn.component import built_in, real_settings
 from glassnet.nn.layers import Layer
 from glassnet.nn.losses import Loss
 from glassnet.nn.optimizers import Optimizer
+from glassnet.nn.own.calling import method_of
 
 Key = tuple[type | None, str]
+
+_ROW_BY_ROW = ("noise", "branch", "through_branch")
 
 
 @cache
 def catalogue() -> dict[Key, tuple[int, Formula]]:
     """Each formula with its number, by its class and its job."""
     x, keys = symbols.batch("x"), symbols.per_row("keys")
+    scores, target = symbols.batch("scores"), symbols.batch("target")
+    right, classes = symbols.per_row("right"), symbols.parameter("classes")
     formulas: dict[Key, Formula] = {
         (None, "copy"): Formula({"y": x}, over="x"),
         (None, "add"): Formula({"total": symbols.parameter("total") + symbols.parameter("part")}, over="total"),
         (None, "noise"): Formula({"noise": uniform(keys, symbols.number("stream"))}, over="noise"),
+        (None, "likeliest"): Formula({"right": right + likeliest_is_right(scores, target, classes)}, over="scores"),
+        (None, "sides"): Formula({"right": right + right_sides(scores, target)}, over="scores"),
     }
     recorders: dict[type, Any] = {Layer: _layer, Loss: _loss, Optimizer: _optimizer}
     for base, record in recorders.items():
@@ -43,15 +51,22 @@ def _stand_in(kind: type) -> Any:
 
 def _layer(layer: Layer) -> Iterator[tuple[str, Formula]]:
     x, dy = symbols.batch("x"), symbols.batch("dy")
-    _, *names = inspect.signature(layer.forward).parameters
-    arrays = {name: symbols.batch(name) if name == "noise" else symbols.parameter(name) for name in names}
-    yield "forward", Formula({"y": layer.forward(x, **arrays)}, over="x")
-    # Where a backward pass asks for the layer's output again, it is read instead of computed.
+    names = {*inspect.signature(layer.forward).parameters, *inspect.signature(layer.backward).parameters}
+    arrays = {
+        name: symbols.batch(name) if name in _ROW_BY_ROW else symbols.parameter(name)
+        for name in names - {"x", "dy", "training"}
+    }
     forward = layer.forward
-    vars(layer)["forward"] = lambda value, **named: symbols.batch("y") if value is x else forward(value, **named)
-    yield "backward", Formula({"dx": layer.backward(x, dy, **arrays)}, over="x")
-    for name, gradient in layer.gradients(x, dy, **arrays).items():
-        yield f"gradient of {name}", Formula({"gradient": gradient}, over="gradient")
+    for training, when in [(False, ""), (True, " in training")] if "training" in names else [(False, "")]:
+        vars(layer)["forward"] = forward
+        yield f"forward{when}", Formula({"y": method_of(layer, "forward", arrays, training)(x)}, over="x")
+        # Where a backward pass asks for the layer's output again, it is read instead of computed.
+        vars(layer)["forward"] = lambda value, **named: symbols.batch("y") if value is x else forward(value, **named)
+        yield f"backward{when}", Formula({"dx": method_of(layer, "backward", arrays, training)(x, dy)}, over="x")
+        for name, gradient in method_of(layer, "gradients", arrays, training)(x, dy).items():
+            yield f"gradient of {name}{when}", Formula({"gradient": gradient}, over="gradient")
+    if running := method_of(layer, "remember", arrays, True)(x):
+        yield "remember", Formula(running, over="x")
 
 
 def _loss(loss: Loss) -> Iterator[tuple[str, Formula]]:

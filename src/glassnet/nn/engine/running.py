@@ -37,6 +37,6 @@ def run_batches(
 def run_once(plan: Plan, data: Examples, rows: Array, passes: Array, then: Array = NO_STEPS) -> Array:
     """Run the loop on these rows, in order and without learning. Returns each batch's summed loss, or NaN."""
     losses = np.full(-(-len(rows) // plan.rows), np.nan)
-    at = Position(0, 0, 0, 0, 0, plan.parts(1), 0, 1)
+    at = Position(0, 0, 0, 0, 0, plan.rows, plan.parts(1), 0, 1)
     run_batches(plan, data, rows, passes[None], [then], losses, losses, at)
     return losses
