@@ -110,6 +110,8 @@ def test_kinks_raise_no_false_alarm(offset):
     dtype=st.sampled_from(["float32", "float64"]),
 )
 def test_no_false_alarm_on_any_built_in_network(layers, loss, scale, dtype):
+    if isinstance(loss, gn.Poisson):  # Beyond this, exp(score) is infinite even in float64.
+        scale = min(scale, 30)
     result = gn.Network([gn.Dense(5), *layers, gn.Dense(3)], loss, dtype=dtype).check(scale * X, np.eye(3)[Y])
     assert result, result
 
