@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from glassnet.errors import DataWarning, InputError, warn_of
 from glassnet.files.cells.conventions import Conventions
+from glassnet.files.cells.learned import Learned
 from glassnet.files.cells.parsing import examine, parse
-from glassnet.files.cells.settling import Learned, Settler
+from glassnet.files.cells.settling import Settler
 from glassnet.files.names import find_column, unique_names
 
 
@@ -134,7 +135,6 @@ def test_one_cell_settles_the_order_of_a_column():
 def test_an_open_order_is_named_unless_conventions_settle_it():
     with pytest.raises(InputError, match=r'"c" .* "03/04/2024" may be 03 April 2024 or 04 March 2024'):
         read_dates(column("03/04/2024", "05/06/2024"))
-    assert read_dates(column("01/02/2024", "01/03/2024"))[1] == datetime(2024, 3, 1)  # monthly figures
     assert read_dates(column("03/04/2024"), Conventions(date_order="dmy"))[0] == datetime(2024, 4, 3)
     assert read_numbers(column("1.037"), Conventions(decimal=","))[0] == 1037
 

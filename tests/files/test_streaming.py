@@ -9,7 +9,7 @@ import pytest
 from glassnet.errors import DataWarning, InputError
 from glassnet.files import parquet, textfile
 from glassnet.files.cells.conventions import Conventions
-from glassnet.files.cells.settling import Learned
+from glassnet.files.cells.learned import Learned
 from glassnet.files.streaming import NewRows, Wanted
 
 WANTED = Wanted({"code": "text", "size": "number", "day": "date"}, ["id", "code", "size", "day"])
@@ -51,7 +51,9 @@ def test_a_late_cell_settles_the_early_chunks_too(rows):
 
 def test_the_training_encoding_settles_a_short_file(rows):
     wanted = Wanted({"price": "text", "x": "number"})
-    assert rows("price,x\n£5,1\n", wanted, Conventions(encoding="cp1252"), "cp1252").table()["price"][0] == "£5"
+    for cell, encoding in [("£5", "cp1252"), ("dişi", "cp1254")]:
+        with pytest.warns(DataWarning, match=f'as {encoding} text, with cells such as "{cell}"'):
+            assert rows(f"price,x\n{cell},1\n", wanted, Conventions(encoding=encoding), encoding).table()[0, 0] == cell
 
 
 def test_stray_cells_give_one_warning_for_the_whole_file(rows):

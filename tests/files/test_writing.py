@@ -13,13 +13,25 @@ import polars as pl
 import pytest
 from python_calamine import CalamineWorkbook
 
-from glassnet.errors import InputError
-from glassnet.files import writing
+from glassnet.errors import DataWarning, InputError
+from glassnet.files import sheet_writing
 from glassnet.files.atomic import atomic_write, check_output
 from glassnet.files.writing import Outgoing, write_table
 
-FORMULAS = ["=1+1", "+SUM(A1)", "-2+cmd|x", "@x", " =A1", "\t=A1"]
-HARMLESS = ["-", "-5", "+82 10", "-1.5e-3", "-3,750.0", "007", "수컷", 'a,"b"\nc', "http://example.com"]
+FORMULAS = ["=1+1", "+SUM(A1)", "-2+cmd|x", "@SUM(A1)", " =A1", "\t=A1"]
+HARMLESS = [
+    "@ann",
+    "-minus",
+    "-",
+    "-5",
+    "+82 10",
+    "-1.5e-3",
+    "-3,750.0",
+    "007",
+    "수컷",
+    'a,"b"\nc',
+    "http://example.com",
+]
 CELLS = pl.DataFrame({"=name": FORMULAS + HARMLESS})
 CHUNKS = [Outgoing(CELLS[:4]), Outgoing(CELLS[4:])]
 
@@ -29,7 +41,8 @@ def sheet_rows(path):
 
 
 def test_csv_has_a_byte_order_mark_and_guards_formulas(tmp_path):
-    write_table(CHUNKS, tmp_path / "out.csv")
+    with pytest.warns(DataWarning, match="apostrophe before 7 cells"):
+        write_table(CHUNKS, tmp_path / "out.csv")
     text = (tmp_path / "out.csv").read_bytes().decode()
     assert text[0] == "\ufeff"
     assert [row[0] for row in csv.reader(io.StringIO(text[1:]))] == [f"'{c}" for c in ["=name", *FORMULAS]] + HARMLESS
@@ -67,7 +80,7 @@ def test_a_failure_halfway_leaves_the_older_file(tmp_path, name):
 
 
 def test_too_many_rows_for_a_sheet_are_refused_not_dropped(tmp_path, monkeypatch):
-    monkeypatch.setattr(writing, "_SHEET_ROWS", 10)
+    monkeypatch.setattr(sheet_writing, "_SHEET_ROWS", 10)
     with pytest.raises(InputError, match="at most 9 rows"):
         write_table(CHUNKS, tmp_path / "out.xlsx")
 

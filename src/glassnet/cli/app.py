@@ -117,9 +117,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _prepare_streams() -> None:
-    if sys.stdout is sys.__stdout__ and isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+    if (real := sys.__stdout__) is sys.stdout and real and isinstance(real.buffer, io.RawIOBase):
         # Under PYTHONUNBUFFERED, a write that is cut short raises nothing. A buffer writes all of it, or raises.
-        sys.stdout = os.fdopen(sys.stdout.fileno(), "w", buffering=1, encoding=sys.stdout.encoding, closefd=False)
+        sys.stdout = os.fdopen(real.fileno(), "w", buffering=1, encoding=real.encoding, closefd=False)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a cp1252 console cannot show every name

@@ -137,7 +137,8 @@ def read_problem(file: Path, target: str, task: Any, reading: Reading, **options
     from glassnet.model.problem import pose_source
 
     with terminal.progress(f"Reading {file.name}"):
-        source = read_source(file, target=target, categories=options.get("categories") or (), **reading)
+        named: dict[str, Any] = {option: options.get(option) or () for option in ("categories", "ignore")}
+        source = read_source(file, target=target, **named, **reading)
         return source, pose_source(source, task, **options)
 
 

@@ -1,20 +1,33 @@
 """How many threads to use, and how to run them. Threads last for one call, so forking is safe."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
 Result = TypeVar("Result")
 
 _LIMITS = ("GLASSNET_NUM_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS")  # joblib sets the last two in its workers.
+_CGROUP = Path("/sys/fs/cgroup")
 
 
 def available_threads() -> int:
-    """The cores that this process may use, or fewer if the environment says so."""
+    """The cores that this process may use, or fewer if its container or the environment says so."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     limit = next((int(value) for name in _LIMITS if (value := os.environ.get(name, "")).isdigit()), cores)
-    return max(1, min(cores, limit))
+    return max(1, min(cores, limit, _quota() or cores))
+
+
+def _quota() -> int | None:
+    """A container sees all its host's cores, but may be given only so many microseconds of them in each period."""
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroups 2, and 1
+        with suppress(OSError, ValueError):  # no such file, or "max"
+            time, period = map(int, " ".join((_CGROUP / name).read_text() for name in files).split())
+            return math.ceil(time / period) if time > 0 else None
+    return None
 
 
 def run_together(jobs: Sequence[Callable[[], Result]], release: Callable[[], None] = lambda: None) -> list[Result]:

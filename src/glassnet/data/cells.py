@@ -13,8 +13,10 @@ from glassnet.data.table import Table, as_floats
 from glassnet.data.values import factorize, spell
 from glassnet.errors import InputError
 from glassnet.files.cells.conventions import Conventions
+from glassnet.files.cells.learned import FAR, Learned
+from glassnet.files.cells.origins import recall_unit, remembered_names
 from glassnet.files.cells.parsing import Parsed, are_plainly_text, examine, parse
-from glassnet.files.cells.settling import Learned, Settler
+from glassnet.files.cells.settling import Settler
 from glassnet.files.cells.stored import numbers_among
 from glassnet.files.forking import require_polars
 from glassnet.files.names import quoted
@@ -63,7 +65,7 @@ def settle_table(
             cells = new[place] if place in new else table.cells(place)
             if (marked := np.isin(as_floats(cells), marks)).any():
                 new[place] = np.where(marked, _GAPS[kind], cells if kind == "date" else as_floats(cells))
-    if not texts:
+    if not texts and (learned or table.conventions):
         return table.with_columns(new) if new else table, []
 
     settler, notes = Settler(texts.values, None, Conventions(missing=known.missing), learned), []
@@ -73,8 +75,18 @@ def settle_table(
         if column.marks and not learned:
             found = f"{counted(column.marks.total(), 'cell')} counted as missing: {quoted([*column.marks])}"
             notes.append(doubt(f'In column "{column.text.name}", {found}.'))
-    conventions = table.conventions if learned or table.conventions else settler.conventions
-    return replace(table.with_columns(new), conventions=conventions), notes + settler.notes
+    table = table.with_columns(new) if new else table
+    if not (learned or table.conventions):
+        units = _units_once_read(table, kinds) | settler.conventions.units
+        table = replace(table, conventions=replace(settler.conventions, units=units, units_known=True))
+    return table, notes + settler.notes
+
+
+def _units_once_read(table: Table, kinds: Mapping[int, str]) -> dict[str, str]:
+    """The units of the columns that came from `read_table` by way of another frame."""
+    names = remembered_names()
+    places = {name: place for place, name in enumerate(table.names) if name in names and kinds.get(place) == "number"}
+    return {name: unit for name, at in places.items() if (unit := recall_unit(name, as_floats(table.cells(at))))}
 
 
 def settle_column(cells: np.ndarray, name: str, kind: str, conventions: Conventions) -> tuple[np.ndarray, list[Note]]:
@@ -92,18 +104,34 @@ def marked_values(conventions: Conventions, kind: str) -> list[float]:
     return as_floats(dates.drop_nulls().to_numpy()).tolist()
 
 
-def require_read_alike(read: Conventions, learned: Learned, columns: Mapping[str, Column]) -> None:
+def require_read_alike(table: Table, learned: Learned, columns: Mapping[str, Column]) -> None:
     """Refuse a frame that `read_table` typed otherwise than the model would. `columns` has the frame's names."""
+    read = table.conventions or Conventions()
     for name, column in columns.items():
-        if name in read.units and learned.conventions.columns:
-            learned.check_unit(column.name, read.units[name], "the table")
         blanked = sorted(set(read.blanked[name]).intersection(column.choices())) if name in read.blanked else []
-        reading = learned.conventions.reading(column.name, column.holds) if column.holds != "text" else None
-        if blanked or (name in read.assumed and reading not in (None, read.reading(name, column.holds))):
+        if blanked or (read.columns and not _is_read_alike(table, name, learned, column)):
             how = f"with {quoted(blanked)} as missing" if blanked else f"with its {column.holds}s written the usual way"
             raise InputError(
                 f'Column "{name}" was read {how}, unlike in training. Read it with gn.read_table(path, like=model).'
             )
+
+
+def _is_read_alike(table: Table, name: str, learned: Learned, column: Column) -> bool:
+    """Whether the model would have made the choices that the frame's file left open. It raises for another unit."""
+    read, kind = table.conventions, column.holds
+    assert read is not None
+    if kind == "text" or not isinstance(table.frame, pl.DataFrame):
+        return True
+    if name in read.assumed and learned.conventions.reading(column.name, kind) not in (None, read.reading(name, kind)):
+        return False
+    if name in read.short_years and kind == "date" and (middle := learned.middle_year(column.name)):
+        return ((table.frame[name].dt.year() - middle).abs() <= 50).all()
+    has_unit = name in read.units or learned.conventions.units.get(column.name) == "%"
+    if kind != "number" or not (has_unit or name in read.assumed) or not table.frame[name].dtype.is_numeric():
+        return True
+    values = table.frame[name].alias(column.name)
+    learned.check_unit(values, read.units.get(name, ""), "the table")
+    return name not in read.assumed or learned.excess(values) < FAR * learned.excess(values * 1000)
 
 
 def _plain(value: Any, kind: str) -> Any:

@@ -15,7 +15,7 @@ from glassnet.data.roles import Roles
 from glassnet.data.table import Table, as_table
 from glassnet.errors import InputError, warn_of
 from glassnet.files.cells.conventions import Conventions
-from glassnet.files.cells.settling import Learned
+from glassnet.files.cells.learned import Learned
 from glassnet.files.names import match_columns, positional_name
 from glassnet.notes import doubt
 from glassnet.pickling import Lasting
@@ -111,7 +111,7 @@ class Encoding(Features, Lasting):
         places = self.locate(table := as_table(x))
         if table.conventions is not None and table.conventions is not self.conventions:
             known = {table.names[places[name]]: column for name, column in self.columns.items()}
-            require_read_alike(table.conventions, self.learned, known)
+            require_read_alike(table, self.learned, known)
         kinds = {place: self.columns[name].holds for name, place in places.items()}
         table, notes = settle_table(table, kinds, self.learned, {place: name for name, place in places.items()})
         warn_of(notes)

@@ -77,7 +77,7 @@ def choose_roles(
         cells = table.cells(place)
         if kind == "category":
             distinct = Distinct.of(cells)
-            _note_spellings(name, distinct, roles)
+            roles.notes += distinct.notes(name)
             filled, varies = int(distinct.counts.sum()), len(distinct.values) > 1
         else:
             numbers = as_floats(cells)
@@ -121,12 +121,6 @@ def _check_shape(table: Table) -> None:
     if len(set(table.names)) < len(table.names):
         twice = [name for name, count in Counter(table.names).items() if count > 1]
         raise InputError(f"Several columns are named {quoted(twice)}. Give each column its own name.")
-
-
-def _note_spellings(name: str, distinct: Distinct, roles: Roles) -> None:
-    if merged := distinct.merged_spellings():
-        others = f", and likewise for {len(merged) - 1:,} more" if len(merged) > 1 else ""
-        roles.notes.append(doubt(f'In column "{name}", {quoted(merged[0])} count as one value{others}.'))
 
 
 def _leave_out_repeated(

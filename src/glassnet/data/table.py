@@ -9,6 +9,7 @@ import polars as pl
 
 from glassnet.errors import InputError
 from glassnet.files.cells.conventions import CONVENTIONS, Conventions
+from glassnet.files.cells.stored import is_exotic, simplified
 from glassnet.files.names import positional_name
 
 _FEW_ROWS = 32  # up to here, one conversion of a whole pandas frame is quicker than one for each column
@@ -152,9 +153,13 @@ def as_cells(values: Any) -> np.ndarray:
     elif isinstance(values, np.ndarray):
         cells = np.asarray(values)
     elif isinstance(values, pl.Series):
+        if is_exotic(values.dtype):
+            return as_cells(simplified(values))
         cells = np.fromiter(values.to_list(), object) if values.dtype.is_nested() else values.to_numpy()
     elif hasattr(values, "iloc") and values.ndim == 1 and not isinstance(values.dtype, np.dtype):
         if values.dtype.kind == "M":
+            if str(values.dtype).startswith("date") and "pyarrow" in str(values.dtype):  # these have no NaT
+                values = values.astype("timestamp[us][pyarrow]")
             cells = values.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT", "us"))
         else:
             cells = values.to_numpy(dtype=object if values.hasnans else None)

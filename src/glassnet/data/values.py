@@ -12,6 +12,8 @@ import numpy as np
 
 from glassnet.errors import InputError
 from glassnet.files.cells.conventions import SIGN_MARKS
+from glassnet.files.names import quoted
+from glassnet.notes import Note, doubt
 
 MISSING = -1
 UNKNOWN = -2
@@ -115,12 +117,15 @@ class Distinct:
         spellings = dict(zip(texts, places.tolist(), strict=True))
         return cls(values, counts[order], np.append(places, MISSING)[codes], spellings)
 
-    def merged_spellings(self) -> list[list[str]]:
-        """The sets of spellings that were taken for one value."""
+    def notes(self, name: str) -> list[Note]:
+        """Which spellings were taken for one value, if any were."""
         by_place = defaultdict(list)
         for text, place in self.spellings.items():
             by_place[place].append(text)
-        return [texts for texts in by_place.values() if len(texts) > 1]
+        if not (merged := [texts for texts in by_place.values() if len(texts) > 1]):
+            return []
+        others = f", and likewise for {len(merged) - 1:,} more" if len(merged) > 1 else ""
+        return [doubt(f'In column "{name}", {quoted(merged[0])} count as one value{others}.')]
 
 
 def _case_has_meaning(texts: Iterable[str]) -> set[str]:
@@ -133,9 +138,15 @@ def _case_has_meaning(texts: Iterable[str]) -> set[str]:
     for folded, spellings in alike.items():
         if len(spellings) > 1 and folded not in _SHORT_WORDS:
             odd = any(text not in (text.lower(), text.upper(), text.title(), text.capitalize()) for text in spellings)
-            if sum(map(str.isalpha, folded)) <= 2 or (odd and folded not in ("yes", "true", "false")):
+            if _is_code(folded) or (odd and folded not in ("yes", "true", "false")):
                 coded.add(folded)
     return coded
+
+
+def _is_code(folded: str) -> bool:
+    """Whether text is too short for a word, or is doubled letters, like the rating `AAA` and the genotype `AaBb`."""
+    letters = "".join(filter(str.isalpha, folded))
+    return len(letters) <= 2 or bool(re.fullmatch(r"(?:(.)\1+)+", letters))
 
 
 class Lookup:

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 import polars as pl
 
 from glassnet.errors import InputError
+from glassnet.files.asides import Asides
 from glassnet.files.atomic import PathLike
 from glassnet.files.cells.conventions import Conventions
 from glassnet.files.cells.dates import ORDERS
-from glassnet.files.layout import Hints, Layout, filler_rows, footer_length
-from glassnet.notes import Note, counted
+from glassnet.files.layout import Hints, Layout
+from glassnet.notes import Note
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,17 @@ class Bytes:
         return self.path.open("rb") if self.kept is None else io.BytesIO(self.kept)
 
 
+@dataclass(frozen=True)
+class Block:
+    """Some of the rows under a file's header. Empty ones are not among them."""
+
+    cells: pl.DataFrame
+    examples: pl.DataFrame
+    """Those of the rows that are not units, totals, remarks or repeats of the header."""
+    is_example: np.ndarray | None = None
+    """For each row of `cells`. None if all are."""
+
+
 class CellFile(ABC):
     """A table's cells as its file holds them: text, or the file's own numbers and dates where it has such."""
 
@@ -79,35 +92,38 @@ class CellFile(ABC):
         self.source, self.options, self.hints = source, options, hints
         self.name = source.name
         self.skipped: list[Note] = []
+        """What was found among the rows. It is complete once they have been read to the end."""
 
     @property
     def notes(self) -> list[Note]:
-        """What was skipped. It is complete once the chunks have been read to the end."""
         return self.layout.notes + self.skipped
 
     @abstractmethod
-    def chunks(self, plain: Mapping[str, pl.DataType] | None = None, *, small: bool = False) -> Iterator[pl.DataFrame]:
-        """The rows of data from the start, in one chunk or more. `small` ones take less memory and more time.
+    def blocks(self, plain: Mapping[str, pl.DataType] | None = None, *, small: bool = False) -> Iterator[Block]:
+        """The rows from the start, in one block or more. `small` ones take less memory and more time.
 
-        `plain` names columns that probably hold plain numbers. They come as numbers in any chunk where they do.
+        `plain` names columns that probably hold plain numbers. They come as numbers in any block where they do.
         """
 
-    def tidied(self, chunks: Iterator[tuple[pl.DataFrame, bool]]) -> Iterator[pl.DataFrame]:
-        """Chunks, each marked as the last or not, without empty rows, repeated headers and the footer."""
-        empty_rows = headers = 0
-        footer: list[Note] = []
+    def chunks(self, plain: Mapping[str, pl.DataType] | None = None, *, small: bool = False) -> Iterator[pl.DataFrame]:
+        """The examples of each block."""
+        return (block.examples for block in self.blocks(plain, small=small))
+
+    def sorted_out(self, chunks: Iterator[tuple[pl.DataFrame, bool]]) -> Iterator[Block]:
+        """Chunks of rows, each marked as the last or not, as blocks."""
+        asides = Asides(self.layout)
         for number, (cells, is_last) in enumerate(chunks):
-            if is_last:
-                length, footer = footer_length(cells, whole=number == 0)
-                cells = cells.head(cells.height - length)
-            empty, repeated = filler_rows(cells, self.layout.header)
-            empty_rows += 0 if empty is None else int(empty.sum())
-            headers += 0 if repeated is None else int(repeated.sum())
-            if empty is not None or repeated is not None:
-                cells = cells.filter(*(~rows for rows in (empty, repeated) if rows is not None))
-            if is_last and number == 0 and self.layout.header and cells.height:
-                unnamed = [column for column, name in zip(cells, self.layout.header, strict=True) if not name]
-                cells = cells.drop(column.name for column in unnamed if column.null_count() == cells.height)
-            yield cells
-        counts = {"empty row": empty_rows, "repeated header row": headers}
-        self.skipped = [Note(f"Skipped {counted(count, kind)}.") for kind, count in counts.items() if count] + footer
+            empty, aside = asides.find(cells, is_last=is_last)
+            if empty.any():
+                cells, aside = cells.filter(~empty), aside[~empty]
+            if is_last and number == 0:
+                cells = self.without_spare_columns(cells)
+            yield Block(cells, cells.filter(~aside), ~aside) if aside.any() else Block(cells, cells)
+        self.skipped = asides.notes
+
+    def without_spare_columns(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """A whole table without the columns that have neither a name nor a cell."""
+        if not (self.layout.header and cells.height):
+            return cells
+        unnamed = [column for column, name in zip(cells, self.layout.header, strict=True) if not name]
+        return cells.drop(column.name for column in unnamed if column.null_count() == cells.height)

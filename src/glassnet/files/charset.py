@@ -7,18 +7,19 @@ import itertools
 import re
 import zlib
 from collections.abc import Iterator
+from typing import BinaryIO
 
 from glassnet.errors import InputError
 from glassnet.files import size_limits
 from glassnet.files.cellfile import Bytes
-from glassnet.notes import Advice
+from glassnet.files.names import quoted
+from glassnet.notes import Advice, Note
 
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be"]
-_NARROW = ["cp949", "cp932", "gb18030", "cp1252", "cp1251"]
+# What Windows and its spreadsheets save text in.
+_ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "cp949", "cp932", "gb18030", "big5", "cp874"]
+_ENCODINGS += [f"cp{number}" for number in range(1250, 1257)]
 _LINE_BYTES = 2**18
 _SUSPECT_EXPANSION = 50
-# The signs of prices and units, standing alone. They belong to no language, so the library cannot place them.
-_WESTERN_SIGNS = re.compile("(?<![€-ÿ])[£€°µ²³±\xa0](?![€-ÿ])".encode("cp1252"))
 _NOT_ASCII = re.compile(rb'(?<![^,;\t\r\n"])[^,;\t\r\n"\x80-\xff]*+[\x80-\xff][^,;\t\r\n"]*')
 
 
@@ -33,6 +34,19 @@ class Decoder:
         self.source, self.encoding, self._likely = source, encoding, likely
         self.fraction_read = 0.0
         self._size_checked = False
+        self._guessed = encoding is None
+        self._shown: str | None = None
+
+    @property
+    def notes(self) -> list[Note]:
+        """Names any encoding but UTF-8, and shows a cell by which a person can tell if it is right."""
+        if self.encoding is None or codecs.lookup(self.encoding).name.startswith("utf-8"):
+            return []
+        example = f", with cells such as {quoted([self._shown])}" if self._shown else ""
+        text = f"Read {self.source.name} as {self.encoding} text{example}."
+        if not self._guessed or self.encoding.startswith("utf"):
+            return [Note(text)]
+        return [Note(text, Advice("If that is garbled, give {}.", "encoding"), doubtful=True)]
 
     def pieces(self, size: int) -> Iterator[bytes]:
         decoder = None
@@ -43,6 +57,8 @@ class Decoder:
                 if self.encoding is not None:
                     decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                     piece = decoder.decode(piece).encode().removeprefix(codecs.BOM_UTF8)
+                    if self.encoding != "utf-8" and (self._shown or "").isascii():
+                        self._shown = _telling_cell(piece)
                 yield piece.replace(b"\0", b"") if b"\0" in piece else piece
             if decoder:
                 decoder.decode(b"", final=True)
@@ -60,7 +76,7 @@ class Decoder:
                 if stated <= 1100 * packed_size:  # gzip can do no better: more means that the end is cut off
                     size_limits.check_expansion(packed_size, stated, name)
             file.seek(0)
-            stream = gzip.GzipFile(fileobj=file) if packed else file
+            stream = gzip.GzipFile(fileobj=_Sips(file)) if packed else file
             try:
                 while piece := stream.read(size):
                     if not self._size_checked and stream.tell() > _SUSPECT_EXPANSION * file.tell():
@@ -78,26 +94,46 @@ class Decoder:
         self._size_checked = True
 
     def _detect(self, piece: bytes) -> str:
-        if _is_wide(piece):
-            sample, shortlist = piece[: min(len(piece), 4096) // 2 * 2], _WIDE
-        else:
-            # Only the cells that are not ASCII say anything, and the library needs a page of them.
-            whole_lines = piece[: max(piece.rfind(b"\n"), piece.rfind(b"\r")) + 1]
-            cells = _NOT_ASCII.finditer(piece if whole_lines.isascii() else whole_lines)
-            sample = b" ".join(itertools.islice(itertools.cycle(cell[0] for cell in cells), 200))
-            if piece.startswith(codecs.BOM_UTF8) or sample.decode(errors="ignore").encode() == sample:
-                return "utf-8"  # which needs no conversion, and which other text is hardly ever by chance
-            shortlist = ["cp1252"] if _WESTERN_SIGNS.sub(b"", sample).isascii() else _NARROW
+        # Only the cells that are not ASCII say anything, and each says it once. In UTF-16, that is all of them.
+        cells = dict.fromkeys(cell[0] for cell in itertools.islice(_NOT_ASCII.finditer(piece), 5000))
+        sample = piece[:4096] if _is_wide(piece) else b" ".join(cells)
+        if not _is_wide(piece) and _is_utf8(sample):
+            return "utf-8"
 
-        from charset_normalizer import from_bytes
+        import chardet
 
-        matches = from_bytes(sample, cp_isolation=shortlist, threshold=1.0, preemptive_behaviour=False)
-        names = [match.encoding.replace("_", "-") for match in matches]
-        if not names:
+        guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False)
+        # Where a few cells hardly tell two encodings apart, the training file's wins, or else the commonest.
+        head_start = {"cp1252": 0.003, self._likely: 0.02}
+        best = max(guesses, key=lambda guess: guess["confidence"] + head_start.get(guess["encoding"] or "", 0))
+        if best["encoding"] is None:
             advice = Advice("If it is a table, give {}.", "encoding")
             raise InputError(f"{self.source.name} is not text in a common encoding.", advice)
-        # One new row says little about its encoding: the training file's is a better guide.
-        return self._likely if self._likely in names else names[0]
+        return best["encoding"]
+
+
+class _Sips(io.RawIOBase):
+    """A file in small reads. gzip reads far ahead from Python 3.12 on, which hides how little has swollen how far."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def read(self, size: int = -1) -> bytes:
+        return self._file.read(min(size, 2**13))
+
+
+def _is_utf8(sample: bytes) -> bool:
+    """Other text is hardly ever valid UTF-8 by chance. The last character may be cut short."""
+    try:
+        return not codecs.getincrementaldecoder("utf-8")().decode(sample).isascii()
+    except UnicodeDecodeError:
+        return False
+
+
+def _telling_cell(piece: bytes) -> str:
+    """The first cell that is not ASCII, or else the very first."""
+    cell = (not piece.isascii() and _NOT_ASCII.search(piece)) or re.search(rb'[^,;\t\r\n"]+|$', piece)
+    return cell[0].decode().strip() if cell else ""
 
 
 def _is_wide(piece: bytes) -> bool:

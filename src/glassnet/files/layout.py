@@ -1,4 +1,4 @@
-"""Where the table is among a file's rows: under which title, with or without names, above which total."""
+"""Where the table is among a file's rows: under which title, and with or without names."""
 
 import itertools
 import re
@@ -6,30 +6,26 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-import polars as pl
-
 from glassnet.errors import InputError
 from glassnet.files.cells.conventions import MARKS
-from glassnet.files.cells.parsing import as_numbers
 from glassnet.files.names import name_key, quoted, unique_names
 from glassnet.files.size_limits import check_columns
 from glassnet.notes import Advice, Note, counted, doubt
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 60
-_MOST_FOOTER_ROWS = 8
 
 # A glance at whether a cell is a number, a date or true or false. A name seldom looks like one.
-_VALUE = re.compile(
+VALUE = re.compile(
     r"[-+\u2212(]?[$€£¥₩]? ?-?[.,]?\d[\d.,:/'\s+TZ-]*(?:[eE][+-]?\d+|[%€)]| [^\W\d]{1,3})?"
     r"|\d\d?[ -][a-z]{3,9}[ -]\d{2,4}|[a-z]{3,9} \d\d?, \d{4}|true|false|-?inf",
     re.IGNORECASE,
 )
-_TOTAL = re.compile(
-    r"(?:(?:grand )?totals?|sum|summe|gesamt|합 *계|총 *합?계|合 *計|合计|总计|итого)(?: ?\(.*\))?:?", re.IGNORECASE
+# A unit is in brackets, or is one short word such as `mm`, `°C`, `km/h` or `m2`.
+_UNIT = re.compile(r"[(\[].*[)\]]|[^\s\d<>]{1,8}[23]?(?: ?/ ?\S{1,6})?")
+_BESIDE_UNITS = re.compile(
+    r"[(\[].*[)\]]|#? ?units?:?|einheit|unité|단위|単位|text|string|name|category", re.IGNORECASE
 )
-_AVERAGE = re.compile("(?:average|mean):?", re.IGNORECASE)
-_REMARK = re.compile(r"#\s|```|\*|©|\x1a|(?:sources?|notes?)\s*:|\(\d+ rows", re.IGNORECASE)
 
 CellRows = Sequence[Sequence[str]]
 
@@ -40,8 +36,10 @@ class Layout:
     header: list[str] | None
     """The header's own cells, or None if the file has none."""
     start: int
-    """How many rows come before the first row of data."""
+    """How many rows come before those under the header."""
     notes: list[Note]
+    has_units: bool = False
+    """Whether the first of those holds the columns' units."""
 
 
 @dataclass(frozen=True)
@@ -87,13 +85,12 @@ def find_layout(rows: CellRows, where: str, header: bool | None, header_row: int
     elif top and len(above := sample.rows[top - 1]) == len(cells) and sum(map(bool, above)) > 1:
         # A name in a cell merged over two rows sits in the upper one.
         cells = [cell or upper for cell, upper in zip(cells, above, strict=True)]
-    if len(below) > 1 and sample.is_units(below[0]):
-        start = below[0] + 1
+    if has_units := len(below) > 1 and sample.is_units(below[0]):
         units = quoted([*filter(None, sample.rows[below[0]])], 3)
         notes.append(Note(f"Skipped a row of units under the names: {units}."))
     if repeated := [name for name, count in Counter(filter(None, cells)).items() if count > 1]:
         notes.append(doubt(f"More than one column is named {quoted(repeated)}, so the later ones are numbered."))
-    return Layout(unique_names(cells), cells, start, notes)
+    return Layout(unique_names(cells), cells, start, notes, has_units)
 
 
 class _Sample:
@@ -108,7 +105,7 @@ class _Sample:
         self.value_columns = set()
         for index, cells in enumerate(columns):
             present = [cell for cell in cells if cell and cell.lower() not in MARKS]
-            if 2 * sum(bool(_VALUE.fullmatch(cell)) for cell in present) > len(present):
+            if 2 * sum(bool(VALUE.fullmatch(cell)) for cell in present) > len(present):
                 self.value_columns.add(index)
 
     def row_naming(self, expected: Collection[str]) -> int | None:
@@ -149,6 +146,8 @@ class _Sample:
 
     def is_header(self, place: int, if_unsure: bool) -> bool:
         if self._words(place):
+            if not if_unsure and (self._values(place) or not all(self.rows[place])):
+                return False
             return self._words(place) >= self._values(place) or not self._recurs(place)
         if not self._values(place):
             has_marks = any(cell.lower() in MARKS for cell in self.rows[place] if self.value_columns)
@@ -162,11 +161,16 @@ class _Sample:
         return years or (even and (numbers[:2] == [0, 1] or len(numbers) > 4)) or len(numbers) > 8
 
     def is_units(self, place: int) -> bool:
-        cells = [cell for cell in self.rows[place] if cell]
-        if self._values(place) or not self._words(place) or self._recurs(place):
+        """Whether a row describes the columns. `Ann,not asked,refused` and `S1,<0.5,<0.1` are examples."""
+        words = self._in_value_columns(place)
+        if self._values(place) or not words or self._recurs(place) or any(word[0] in "<>≤≥" for word in words):
             return False
-        only_above_values = self._words(place) == len([cell for cell in cells if cell.lower() not in MARKS])
-        return self._words(place) > 1 or only_above_values or all(cell[0] in "([" for cell in cells)
+        others = [cell for at, cell in enumerate(self.rows[place]) if at not in self.value_columns]
+        named = [cell for cell in others if cell and cell.lower() not in MARKS and not _BESIDE_UNITS.fullmatch(cell)]
+        if not named and all(map(_UNIT.fullmatch, words)):
+            return True
+        # A survey's export has each question under its name.
+        return len(set(words)) == len(self.value_columns) > 3 and all(self.rows[place])
 
     def counts_rows(self, places: list[int]) -> bool:
         """Whether these rows start with names of their own and do not merely end in a spare delimiter."""
@@ -196,7 +200,7 @@ class _Sample:
         return [cell for cell in cells if cell and cell.lower() not in MARKS]
 
     def _values(self, place: int) -> int:
-        return sum(bool(_VALUE.fullmatch(cell)) for cell in self._in_value_columns(place))
+        return sum(bool(VALUE.fullmatch(cell)) for cell in self._in_value_columns(place))
 
     def _words(self, place: int) -> int:
         """How many cells of the row are words where the rows below have values."""
@@ -218,77 +222,3 @@ class _Sample:
         except ValueError:
             return []
         return numbers if len(numbers) > 1 and all(a < b for a, b in itertools.pairwise(numbers)) else []
-
-
-def footer_length(cells: pl.DataFrame, *, whole: bool) -> tuple[int, list[Note]]:
-    """How many of the last rows are totals, remarks or empty, and a note for each that was not empty.
-
-    `cells` are the `whole` table, or only its last rows.
-    """
-    tail = [[str(cell).strip() if cell is not None else "" for cell in row] for row in cells.tail(SAMPLE_ROWS).rows()]
-    end, notes = len(tail), list[Note]()
-    while end > 1 and len(notes) < _MOST_FOOTER_ROWS:
-        filled = [(index, cell) for index, cell in enumerate(tail[end - 1]) if cell]
-        if filled:
-            index, first = filled[0]
-            above = cells.head(cells.height - len(tail) + end)
-            if _stands_out(tail[:end]) and any(_adds_up(above.to_series(at), whole) for at, _ in filled[-20:]):
-                notes.append(doubt("Skipped a row of totals under the table."))
-                end -= 1
-                continue
-            if any(row[index] == first for row in tail[: end - 1]):
-                break
-            # "Average" can be a category too, but not under numbers or dates.
-            sums_up = _TOTAL.fullmatch(first) or (_AVERAGE.fullmatch(first) and _VALUE.fullmatch(tail[0][index]))
-            if sums_up and all(_VALUE.fullmatch(c) or c.lower() in MARKS for _, c in filled[1:]):
-                notes.append(doubt(f'Skipped the "{first}" row under the table.'))
-            elif len(filled) == 1 < cells.width and (_REMARK.match(first) or (" " in first and not any(tail[end - 2]))):
-                notes.append(Note(f"Skipped a remark under the table: {quoted([first])}."))
-            else:
-                break
-        end -= 1
-    return len(tail) - end, notes
-
-
-def _stands_out(rows: CellRows) -> bool:
-    """Whether the last row is mostly numbers, with a gap or a word where every row above has something else."""
-    *above, last = [row for row in rows if any(row)]
-    words = [cell for cell in last if cell and not _VALUE.fullmatch(cell)]
-    if len(above) < 5 or len(words) > 1 or (words and _TOTAL.fullmatch(words[0])):
-        return False
-    return any(_TOTAL.match(word) for word in words) or any(
-        all(_VALUE.fullmatch(row[at]) if cell else row[at] for row in above)
-        for at, cell in enumerate(last)
-        if not _VALUE.fullmatch(cell)
-    )
-
-
-def _adds_up(column: pl.Series, whole: bool) -> bool:
-    """Whether the last cell is the sum of those above it, or at least their sum if there are more of them."""
-    parsed = as_numbers(column.cast(pl.String))
-    numbers = parsed.values(parsed.shown or ".").cast(pl.Float64)
-    last, above = numbers[-1], numbers[:-1].drop_nulls()
-    if not last or (above != 0).sum() < 5:
-        return False
-    total = above.sum()
-    return abs(last - total) <= 0.001 * abs(last) if whole else bool((above >= 0).all() and last >= total)
-
-
-def filler_rows(cells: pl.DataFrame, header: Sequence[str] | None) -> tuple[pl.Series | None, pl.Series | None]:
-    """Which rows are empty, and which repeat the header. None where no row does."""
-
-    def rows_equal_to(wanted: Sequence[str]) -> pl.Series | None:
-        same = None
-        for column, cell in zip(cells, wanted, strict=True):  # nearly always, the first column settles it
-            if column.dtype == pl.String:
-                here = column.str.strip_chars(" \t\ufeff\xa0").fill_null("") == cell
-            elif cell:
-                return None
-            else:
-                here = column.is_null()
-            same = here if same is None else same & here
-            if not same.any():
-                return None
-        return same
-
-    return rows_equal_to([""] * cells.width), rows_equal_to(header) if header and len(header) > 1 else None

@@ -10,7 +10,7 @@ import polars as pl
 
 from glassnet.errors import InputError
 from glassnet.files import size_limits
-from glassnet.files.cellfile import Bytes, CellFile, ReadingOptions
+from glassnet.files.cellfile import Block, Bytes, CellFile, ReadingOptions
 from glassnet.files.layout import Hints, Layout
 from glassnet.files.names import unique_names
 
@@ -30,7 +30,7 @@ class ParquetFile(CellFile):
         size_limits.check_expansion(source.size, self._rows * len(stored), self.name)  # a cell counts as one byte
         self.layout = Layout(unique_names(stored), stored, 0, [])
 
-    def chunks(self, plain: Mapping[str, pl.DataType] | None = None, *, small: bool = False) -> Iterator[pl.DataFrame]:
+    def blocks(self, plain: Mapping[str, pl.DataType] | None = None, *, small: bool = False) -> Iterator[Block]:
         rows = max(1, self._rows)
         step = max(1000, SMALL_CHUNK_CELLS // max(1, len(self.layout.names))) if small else rows
         # Each read unpacks whole pages of the file, so several chunks are read at once.
@@ -44,7 +44,7 @@ class ParquetFile(CellFile):
             size_limits.check_expansion(self.source.size, int(text_bytes), self.name)
             for offset in range(0, max(1, cells.height), step):
                 self.fraction_read = min(1.0, (start + offset + step) / rows)
-                yield cells.slice(offset, step)
+                yield Block(chunk := cells.slice(offset, step), chunk)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -53,6 +53,11 @@ class ParquetFile(CellFile):
                 yield
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             cause = str(error).partition("\n")[0]
+            if "Arrow datatype Extension" in cause:
+                raise InputError(
+                    f"{self.name} has a type of column, such as pandas' Period, that Polars {pl.__version__} cannot "
+                    "read. Upgrade Polars, or save the column as text."
+                ) from error
             raise InputError(f"{self.name} is a damaged or unfinished Parquet file: {cause}") from error
 
 

@@ -11,6 +11,7 @@ from glassnet.errors import InputError, warn_of
 from glassnet.files.atomic import PathLike
 from glassnet.files.cellfile import ReadingOptions
 from glassnet.files.cells.conventions import CONVENTIONS, Conventions
+from glassnet.files.cells.origins import remember_unit
 from glassnet.files.layout import Hints
 from glassnet.files.names import find_column
 from glassnet.files.opening import open_cells
@@ -75,6 +76,8 @@ def read_table(
         source = read_source(path, categories=categories, **options)
         warn_of(source.notes)
         setattr(source.table, CONVENTIONS, source.conventions)
+        for name, unit in source.conventions.units.items():
+            remember_unit(name, unit, source.table[name].to_numpy())
         return source.table
     model = getattr(like, "model_", like)
     if not hasattr(model, "wanted"):
@@ -87,6 +90,7 @@ def read_source(
     *,
     target: str | int | None = None,
     categories: Sequence[str | int] = (),
+    ignore: Sequence[str] = (),
     name: str | None = None,
     **given: Any,
 ) -> Source:
@@ -99,6 +103,7 @@ def read_source(
     names = start[0].columns
     target = None if target is None else find_column(target, names, file.name)
     as_text = {find_column(each, names, file.name) for each in wanted}
+    unused = {find_column(each, names, file.name) for each in ignore} - {str(target)}
 
     typist = Typist(file)
     if len(start) == 1:
@@ -111,6 +116,6 @@ def read_source(
         advice = Advice("If its one row is data, give {}.", "header", (False,))
         raise InputError(f"{file.name} has column names but no rows.", advice)
 
-    typed, labels, taught = typist.finish(table, as_text, target)
+    typed, labels, taught = typist.finish(table, as_text, target, unused)
     conventions = replace(taught, encoding=file.encoding, columns=table.columns, header=file.layout.header is not None)
     return Source(typed, file.delimiter, file.notes + typist.notes, conventions, target, labels)

@@ -6,19 +6,21 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from glassnet.errors import InputError, warn_of
 from glassnet.files.atomic import PathLike
 from glassnet.files.cellfile import ReadingOptions
+from glassnet.files.cells.learned import Learned
 from glassnet.files.cells.parsing import Parsed, parse, trim
-from glassnet.files.cells.settling import Learned, Settler
+from glassnet.files.cells.settling import Settler
 from glassnet.files.cells.stored import simplified, spelled
 from glassnet.files.layout import Hints
 from glassnet.files.names import find_column, match_column, match_columns, quoted, unique_names
 from glassnet.files.opening import open_cells
 from glassnet.files.writing import Outgoing
-from glassnet.notes import Note, doubt
+from glassnet.notes import Note, counted, doubt
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,16 @@ class Chunk:
     cells: pl.DataFrame
     """Every column of the file under its own name, as the file holds it."""
     table: pl.DataFrame
-    """The wanted columns under the model's names: Float64, Datetime("us") or String."""
+    """The examples' wanted columns under the model's names: Float64, Datetime("us") or String."""
+    is_example: np.ndarray | None = None
+    """For each row of `cells`, whether it is in `table`. None if all are."""
+
+    def spread(self, column: pl.Series) -> pl.Series:
+        """A column of the examples, with gaps at the other rows of `cells`."""
+        if self.is_example is None:
+            return column
+        places = pl.Series(np.cumsum(self.is_example) - 1).set(pl.Series(~self.is_example), None)
+        return column.gather(places)
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,7 @@ class NewRows:
     """A file's rows as chunks. Iterate over it, or take `table()`; either way, warnings come once, at the end.
 
     What the model learned settles what this file leaves open. `options` are those of `read_table`.
+    `tell` is given the notes that are not worth a warning.
     """
 
     def __init__(
@@ -64,23 +76,34 @@ class NewRows:
         self._given = replace(given.conventions, missing=[*trained.missing, *given.marks])
 
     def __iter__(self) -> Iterator[Chunk]:
-        self.count = 0
+        return self._chunks(every_row=False)
+
+    def every_row(self) -> Iterator[Chunk]:
+        """Chunks whose `cells` also hold the rows that are no examples, such as totals, to be passed through."""
+        return self._chunks(every_row=True)
+
+    def _chunks(self, *, every_row: bool) -> Iterator[Chunk]:
+        self.count = asides = 0
         settler = Settler(self._survey, self.file.name, self._given, self.wanted.learned, self.file.delimiter == ";")
-        for chunk in self.file.chunks(small=True):
-            if chunk.height:
-                columns = (self._read(name, chunk) for name in self.found)
+        for block in self.file.blocks(small=True):
+            if (block.cells if every_row else block.examples).height:
+                columns = (self._read(name, block.examples) for name in self.found)
                 table = pl.DataFrame([settler.settle(each) if isinstance(each, Parsed) else each for each in columns])
                 table = table.with_columns((pl.selectors.integer() | pl.selectors.boolean()).cast(pl.Float64))
                 self._check_finite(table)
-                self.count += chunk.height
-                yield Chunk(chunk, table)
+                self.count += table.height
+                asides += block.cells.height - table.height
+                yield Chunk(block.cells, table, block.is_example) if every_row else Chunk(block.examples, table)
         if not self.count:
             raise InputError(f"{self.file.name} has column names but no rows.")
-        skipped = [replace(note, doubtful=True) for note in self.file.skipped]  # rows out no longer match rows in
-        warn_of([*self.file.layout.notes, *settler.notes, *skipped])
-
-    def every_row(self) -> Iterator[Chunk]:
-        return iter(self)
+        # With a row skipped, the rows out no longer match the rows in, which is worth a warning.
+        notes = [replace(note, doubtful=True) if note in self.file.skipped else note for note in self.file.notes]
+        if every_row and asides:
+            notes.append(doubt(f"The output keeps {counted(asides, 'skipped row')} in place, with no prediction."))
+        for note in notes:
+            if self._tell and not note.doubtful:
+                self._tell(note)
+        warn_of([*notes, *settler.notes])
 
     def with_answers(self, chunk: Chunk, answers: list[pl.Series]) -> Outgoing:
         """A chunk's cells, and beside them these columns, which have a value for each row of `chunk.table`."""
@@ -91,11 +114,13 @@ class NewRows:
             now = quoted([names[old] for old in moved])
             warn_of([doubt(f"{self.file.name} already has {quoted(moved)}, now named {now}.")])
         values = [
-            chunk.table[name].alias(names[there])
+            chunk.spread(chunk.table[name]).alias(names[there])
             for name, there in self.found.items()
             if chunk.cells[there].dtype == pl.String and self.wanted.kinds[name] != "text"
         ]
-        return Outgoing(chunk.cells.rename(names).hstack(answers), values)
+        typed = dict(zip(self.file.layout.names, self.file.layout.header or self.file.layout.names, strict=True))
+        header = [typed[old] if names[old] == old else names[old] for old in own] + [each.name for each in answers]
+        return Outgoing(chunk.cells.rename(names).hstack([*map(chunk.spread, answers)]), values, header)
 
     def table(self, *, whole: bool = False) -> pl.DataFrame:
         """The wanted columns of all the rows. If `whole`, the file's other columns stand among them."""

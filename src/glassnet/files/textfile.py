@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
@@ -11,10 +12,11 @@ import polars as pl
 
 from glassnet.errors import InputError
 from glassnet.files import size_limits
-from glassnet.files.cellfile import Bytes, CellFile, ReadingOptions
+from glassnet.files.cellfile import Block, Bytes, CellFile, ReadingOptions
 from glassnet.files.charset import Decoder
 from glassnet.files.layout import SAMPLE_ROWS, Hints, find_layout
 from glassnet.files.names import quoted
+from glassnet.notes import Note
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -41,10 +43,14 @@ class TextFile(CellFile):
             rows[0] = []
         self.layout = find_layout(rows, self.name, options.header, options.header_row, hints)
 
-    def chunks(self, plain: Mapping[str, pl.DataType] | None = None, *, small: bool = False) -> Iterator[pl.DataFrame]:
+    @property
+    def notes(self) -> list[Note]:
+        return self._decoder.notes + super().notes
+
+    def blocks(self, plain: Mapping[str, pl.DataType] | None = None, *, small: bool = False) -> Iterator[Block]:
         # Each column of each chunk has a fixed cost, so a wide table needs larger blocks.
         size = (SMALL_BLOCK_BYTES if small else BLOCK_BYTES) * min(8, 1 + len(self.layout.names) // 250)
-        return self.tidied(self._parsed(size, plain or {}))
+        return self.sorted_out(self._parsed(size, plain or {}))
 
     def _start(self) -> str:
         """The first lines: enough to hold a title, a header and some rows."""
@@ -71,13 +77,10 @@ class TextFile(CellFile):
         if stated := re.match(r'"?sep=([,;\t|:])', start):
             return stated[1]
         # Quoted text holds no delimiters, and a few lines tell as much as many.
-        lines = [line[:2000] for line in re.sub('"[^"]*"', "x", start).splitlines() if line.strip()][:40]
-        found = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in lines) >= len(lines)]
+        lines = [line for line in re.sub('"[^"]*"', "x", start).splitlines() if line.strip()][:40]
+        found = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in lines) >= len(lines) > 0]
         if len(found) > 1:
-            from clevercsv import Detector
-
-            dialect = Detector().detect("\n".join(lines), delimiters=found, method="consistency")
-            return dialect.delimiter if dialect and dialect.delimiter else found[-1]
+            return max(found, key=lambda mark: _merit(mark, lines))
         if found == [","] and "," not in lines[0] and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines[1:]):
             return ";"  # one named column of numbers with decimal commas
         if found:
@@ -92,9 +95,17 @@ class TextFile(CellFile):
         lines: Iterator[str] = io.StringIO(text, newline="")
         if self.delimiter == " ":
             lines = (line.strip() + "\n" for line in lines)
-        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self._is_spaced(text), strict=strict)
 
-    def _blocks(self, size: int) -> Iterator[tuple[bytes, bool]]:
+    def _is_spaced(self, text: str) -> bool:
+        """Whether spaces only set the cells apart, as in `1, "a"`. Otherwise they belong to the cells."""
+        if self.delimiter == " ":
+            return True
+        mark = re.escape(self.delimiter)
+        quoted_cell = rf'(?<![^{mark}\r\n])"[^"]*+(?:""[^"]*+)*+"'
+        return ' "' in text and bool(re.search(rf'{mark} +"', re.sub(quoted_cell, "x", text)))
+
+    def _whole_rows(self, size: int) -> Iterator[tuple[bytes, bool]]:
         """Whole rows, about `size` bytes at a time, each block marked as the last or not."""
         held = b""
         for piece in self._decoder.pieces(size):
@@ -121,7 +132,7 @@ class TextFile(CellFile):
 
     def _parsed(self, size: int, plain: Mapping[str, pl.DataType]) -> Iterator[tuple[pl.DataFrame, bool]]:
         rows_before = 0
-        for block, is_last in self._blocks(size):
+        for block, is_last in self._whole_rows(size):
             while rows_before < self.layout.start and block:
                 block, rows_before = self._without_row(block), rows_before + 1
             cells = None
@@ -158,7 +169,7 @@ class TextFile(CellFile):
     def _with_polars(self, block: bytes, plain: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
         """The fast way, for well-formed rows."""
         lone_returns = b"\r" in block and block.count(b"\r") != block.count(b"\r\n")
-        spaced_quotes = b'"' in block and self.delimiter.encode() + b' "' in block
+        spaced_quotes = self.delimiter.encode() + b' "' in block and self._is_spaced(block.decode())
         if self.delimiter == " " or lone_returns or spaced_quotes or not block:
             return None
         schema = {name: plain.get(name, pl.String()) for name in self.layout.names}
@@ -197,3 +208,10 @@ class TextFile(CellFile):
         except csv.Error as error:
             return len(lines) > 1 or "end of data" in str(error)
         return False
+
+
+def _merit(mark: str, lines: list[str]) -> tuple[int, bool, int]:
+    """A delimiter gives the most rows one count of cells. A comma that may be a decimal mark or prose comes last."""
+    count, rows = Counter(line.count(mark) for line in lines if mark in line).most_common(1)[0]
+    is_doubtful = mark == "," and not any(re.search(r"\D,\S|,[^\d\s]", line) for line in lines)
+    return rows, not is_doubtful, count

@@ -1,5 +1,6 @@
 """Works out what each column of a whole file holds, when no model says so."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -27,13 +28,10 @@ class Typist:
     def settled_numbers(self, first: pl.DataFrame) -> dict[str, Parsed]:
         """The columns that the first chunk of a long file shows to be numbers, to be read one way only."""
         columns = [parsing.examine(column, self.options.marks) for column in first]
-        commas = self.file.delimiter == ";" or any(column.shown == "," for column in columns)
         settled = {}
         for column in columns:
             if column.kind == "number" and not column.units:
                 decimal = self.options.decimal or column.shown
-                if decimal is None and (cell := column.two_ways) and not commas and "," not in cell:
-                    decimal = "."
                 if decimal or not column.two_ways:
                     settled[column.text.name] = Parsed(column.text.clear(), "number", pl.Series(), decimal=decimal)
         return settled
@@ -71,14 +69,20 @@ class Typist:
         return table
 
     def finish(
-        self, table: pl.DataFrame, as_text: Collection[str], target: str | None
+        self, table: pl.DataFrame, as_text: Collection[str], target: str | None, unused: Collection[str] = ()
     ) -> tuple[pl.DataFrame, pl.Series | None, Conventions]:
-        """The typed table, the target's cells as they were typed, and what the cells taught."""
+        """The typed table, the target's cells as they were typed, and what the cells taught.
+
+        An `unused` column that cannot be settled stays text, since its reading has no effect.
+        """
         marks = self.options.marks
         typed: dict[str, pl.Series] = {}
         columns: dict[str, Parsed] = {}
         for stored in table:
             name = stored.name
+            if name != target and re.fullmatch("__index_level_[0-9]+__", name):
+                self.notes.append(Note(f'Left out column "{name}": it is the index of a pandas frame.'))
+                continue
             if (simple := simplified(stored, marks)) is None:
                 if name == target:
                     raise InputError(f'The cells of "{name}" in {self.file.name} are not single values.')
@@ -101,7 +105,12 @@ class Typist:
         for column in self._early:
             settler.settle(column)
         for name, column in columns.items():
-            typed[name] = settler.settle(column) if column.kind in ("number", "date") else column.values()
+            try:
+                typed[name] = settler.settle(column) if column.kind in ("number", "date") else column.values()
+            except InputError:
+                if name not in unused:
+                    raise
+                typed[name] = column.text
         self.notes += settler.notes
 
         labels = None

@@ -2,7 +2,6 @@
 
 import codecs
 import gzip
-import math
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -11,15 +10,16 @@ from typing import BinaryIO
 
 import polars as pl
 
-from glassnet.errors import InputError
+from glassnet.errors import InputError, warn_of
 from glassnet.files.atomic import PathLike, atomic_write
-from glassnet.files.cells.stored import simplified, spelled
+from glassnet.files.cells.stored import spelled
+from glassnet.files.sheet_writing import write_sheet
+from glassnet.notes import counted, doubt
 
-_STARTS_A_FORMULA = r"^\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|^[\t\r]"
-_SIGNS_AND_DIGITS = r"^\s*[+-](?:[\d\s.,+\-()/%\p{Sc}]*|[\d.,]+[eE][+-]?\d+|(?i:inf|infinity|nan))$"
-# Text that comes back the same from a spreadsheet's number: no `007`, no `1.500` and no 16th digit.
-_SAFE_NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?$"
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+# A formula starts with `=`, or with a sign or `@` if it then calls or refers to something. `@ann` and `-5` do not.
+_FORMULA = r"^\s*(?:[=\uff1d]|[+\-@\uff0b\uff0d\uff20](?s:.)*?(?:[\pL][\w.]*\s*\(|[|!]\S))"
+_BARE_NUMBER = r"^[+-]?(?:0|[1-9][0-9.,]*|0?[.,][0-9]+)(?:[eE][+-]?[0-9]+)?$"
+_HAS_ZONE = r"(?i):[0-9.,]+ ?(?:[ap]m ?)?(?:z|utc|gmt|[+-][0-9:]+)$"
 _UNWRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".html", ".zip", ".feather", ".glassnet")
 
 
@@ -28,6 +28,23 @@ class Outgoing:
     cells: pl.DataFrame
     values: list[pl.Series] = field(default_factory=list)
     """What some text columns of `cells` mean, under the same names, for the formats that have numbers and dates."""
+    header: list[str] | None = None
+    """The columns' names as they were typed, which may be empty or the same, if not those of `cells`."""
+
+    def exact_values(self) -> dict[str, pl.Series]:
+        """`values`, with a gap wherever the text says more: a unit, a time zone, a mark, or a zero in front."""
+        exact = {}
+        for values in self.values:
+            text = self.cells[values.name]
+            if values.dtype.is_numeric():
+                digits = text.str.count_matches("[0-9]")
+                says_more = ~text.str.contains(_BARE_NUMBER) | (~text.str.contains("[.,eE]") & (digits > 15))
+            else:
+                says_more = text.str.contains(_HAS_ZONE) | text.str.contains("^[0-9.]+$") & ~text.str.contains(
+                    r"\..*\."
+                )
+            exact[values.name] = values.set(says_more.fill_null(False), None)
+        return exact
 
 
 def write_table(chunks: Iterable[Outgoing], path: PathLike) -> None:
@@ -38,7 +55,7 @@ def write_table(chunks: Iterable[Outgoing], path: PathLike) -> None:
     delimiter = "\t" if name.removesuffix(".gz").endswith((".tsv", ".tab")) else ","
     with atomic_write(path) as file:
         if name.endswith(".xlsx"):
-            _write_xlsx(chunks, file)
+            write_sheet(((chunk.cells, chunk.exact_values(), chunk.header) for chunk in chunks), file)
         elif name.endswith((".parquet", ".pq")):
             _write_parquet(chunks, file)
         elif name.endswith(".gz"):
@@ -53,103 +70,47 @@ def write_table(chunks: Iterable[Outgoing], path: PathLike) -> None:
 
 def csv_blocks(chunks: Iterable[Outgoing], delimiter: str = ",") -> Iterable[str]:
     """The table as pieces of CSV text, the header in the first."""
+    guarded = 0
     for number, chunk in enumerate(chunks):
         cells = pl.DataFrame([column if column.dtype.is_numeric() else spelled(column) for column in chunk.cells])
-        header = [] if number else [pl.DataFrame({name: [name] for name in cells.columns})]
-        yield "".join(_guarded(rows).write_csv(include_header=False, separator=delimiter) for rows in [*header, cells])
+        names = [] if number else [[name or None for name in chunk.header or cells.columns]]
+        header = pl.DataFrame(names, dict.fromkeys(cells.columns, pl.String), orient="row")
+        text = ""
+        for rows in (header, cells):
+            rows, count = _guarded(rows)
+            guarded += count
+            text += rows.write_csv(include_header=False, separator=delimiter)
+        yield text
+    if guarded:
+        cause = f"Put an apostrophe before {counted(guarded, 'cell')} that a spreadsheet would run as a formula."
+        warn_of([doubt(f"{cause} In an .xlsx or .parquet file, such text stays as it is.")])
 
 
-def _guarded(cells: pl.DataFrame) -> pl.DataFrame:
-    """An apostrophe before each cell that a spreadsheet would run as a formula."""
-
-    def is_formula(text: pl.Expr) -> pl.Expr:
-        return text.str.contains(_STARTS_A_FORMULA) & ~text.str.contains(_SIGNS_AND_DIGITS)
-
-    def guard(column: pl.Series) -> pl.Series:
-        # Most columns are numbers as text, and a cast clears those far faster than a pattern can.
-        if column.dtype != pl.String or column.cast(pl.Float64, strict=False).null_count() == column.null_count():
-            return column
-        text = pl.first()
-        guarded = pl.when(is_formula(text)).then(pl.lit("'") + text).otherwise(text)
-        return column.to_frame().select(guarded.alias(column.name)).to_series()
-
-    return pl.DataFrame([guard(column) for column in cells])
+def _guarded(cells: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    """An apostrophe before each cell that a spreadsheet would run as a formula, and how many those are."""
+    changed, count = [], 0
+    for column in cells:
+        if column.dtype == pl.String and (formulas := column.str.contains(_FORMULA).fill_null(False)).any():
+            changed.append(("'" + column).zip_with(formulas, column).alias(column.name))
+            count += int(formulas.sum())
+    return cells.with_columns(changed), count
 
 
 def _write_parquet(chunks: Iterable[Outgoing], file: BinaryIO) -> None:
     """Polars cannot add to a Parquet file, so the chunks wait on disk and are then joined as a stream."""
     with tempfile.TemporaryDirectory(prefix="glassnet-") as folder:
-        parts = []
+        parts, lossy = [], set()
         for number, chunk in enumerate(chunks):
+            # A column has one type, so it takes its values only if that loses nothing in any chunk. Both are kept.
+            names, values = chunk.cells.columns, chunk.exact_values()
+            lossy |= {name for name, column in values.items() if column.count() < chunk.cells[name].count()}
             parts.append(Path(folder) / f"{number}.arrow")
-            chunk.cells.with_columns(chunk.values).write_ipc(parts[-1], compression="lz4")
+            both = [column.alias(f"cells {column.name}") for column in chunk.cells]
+            both += [column.alias(f"values {name}") for name, column in values.items()]
+            pl.DataFrame(both).write_ipc(parts[-1], compression="lz4")
+        chosen = {f"{'values' if name in values.keys() - lossy else 'cells'} {name}": name for name in names}
         try:
-            pl.scan_ipc(parts, glob=False).sink_parquet(file, row_group_size=max(1000, 250_000 // chunk.cells.width))
+            table = pl.scan_ipc(parts, glob=False).select(*chosen).rename(chosen)
+            table.sink_parquet(file, row_group_size=max(1000, 250_000 // len(names)))
         except pl.exceptions.PolarsError as error:
             raise OSError(str(error).partition("\n")[0]) from error
-
-
-def _write_xlsx(chunks: Iterable[Outgoing], file: BinaryIO) -> None:
-    import xlsxwriter
-
-    with tempfile.TemporaryDirectory(prefix="glassnet-", ignore_cleanup_errors=True) as folder:
-        book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
-        sheet = book.add_worksheet()
-        day, moment = (book.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
-        try:
-            row = 0
-            for chunk in chunks:
-                _check_fits_sheet(chunk.cells, row)
-                if row == 0:
-                    bold = book.add_format({"bold": True})
-                    sheet.freeze_panes(1, 0)
-                    for place, column in enumerate(chunk.cells):
-                        sheet.set_column(place, place, min(40, max(12, len(column.name) + 2)))
-                        sheet.write_string(0, place, column.name, bold)
-                values = {column.name: column for column in chunk.values}
-                for cells in zip(*(_sheet_cells(c, values.get(c.name)) for c in chunk.cells), strict=True):
-                    row += 1
-                    for place, cell in enumerate(cells):
-                        if isinstance(cell, str):
-                            sheet.write_string(row, place, cell)
-                        elif hasattr(cell, "hour"):
-                            sheet.write_datetime(row, place, cell, moment if cell.hour or cell.minute else day)
-                        elif cell is not None:
-                            sheet.write(row, place, cell)
-        finally:
-            try:
-                book.close()
-            except xlsxwriter.exceptions.FileCreateError as error:
-                raise error.args[0] from error
-
-
-def _sheet_cells(column: pl.Series, values: pl.Series | None) -> list:
-    """A column's cells as numbers, dates or booleans where a sheet holds those exactly, and otherwise as text."""
-    text = spelled(column)
-    if values is None and column.dtype == pl.String:
-        fits = text.str.contains(_SAFE_NUMBER) & (text.str.len_bytes() <= 15)
-        values = text.cast(pl.Float64, strict=False) if fits.all() else None
-    elif values is None:
-        values = simplified(column)
-    if values is None:
-        return text.to_list()
-
-    def fits_sheet(value: object) -> bool:
-        if isinstance(value, float):
-            return math.isfinite(value)
-        return (
-            abs(value) < 10**15 if isinstance(value, int) else value is not None and getattr(value, "year", 1901) > 1900
-        )
-
-    return [value if fits_sheet(value) else cell for value, cell in zip(values.to_list(), text.to_list(), strict=True)]
-
-
-def _check_fits_sheet(cells: pl.DataFrame, rows_before: int) -> None:
-    longest = max((column.str.len_chars().max() or 0 for column in cells if column.dtype == pl.String), default=0)
-    for size, most, what in (
-        (rows_before + cells.height, _SHEET_ROWS - 1, "rows"),
-        (cells.width, _SHEET_COLUMNS, "columns"),
-        (longest, _CELL_CHARACTERS, "characters in a cell"),
-    ):
-        if size > most:  # type: ignore[operator]
-            raise InputError(f"An xlsx sheet holds at most {most:,} {what}. Write a .csv or .parquet file instead.")

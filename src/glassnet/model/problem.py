@@ -93,6 +93,8 @@ def pose(
         table, y, TARGETS[task].learn(y if classes is None else classes, name), weights, conventions
     )
     require_known_labels(problem)
+    if problem.target.class_names:
+        problem.notes.extend(Distinct.of(as_cells(y).ravel()).notes(name or "y"))
     strata = problem.target.strata(problem.truth)
     if len(problem) < 2 and not more_to_come:
         raise InputError("There is only one labelled row (1 sample), and training needs at least two.")

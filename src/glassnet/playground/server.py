@@ -32,6 +32,8 @@ _HEADERS = {
     "cache-control": "no-cache",
 }
 
+_CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
 
 def listen(port: int | None) -> socket.socket:
     """A listening socket on loopback. Without a port: the usual one, or any free one if that is busy."""
@@ -46,7 +48,8 @@ def listen(port: int | None) -> socket.socket:
 
 def make_server(port: int, given: Given | None = None) -> uvicorn.Server:
     """Run it with `.run([socket])`."""
-    mimetypes.add_type("text/javascript", ".js")  # Windows may know .js as plain text, which browsers do not run.
+    for ending, kind in _CONTENT_TYPES.items():  # Windows takes these from its registry, where they can be wrong.
+        mimetypes.add_type(kind, ending)
     routes = [
         WebSocketRoute("/live", _Tabs(given).serve),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),

@@ -87,6 +87,9 @@ class DateColumn(Column):
     def typical(self, shares: np.ndarray) -> np.ndarray:
         return self.trend.typical(shares)
 
+    def size_range(self) -> tuple[float, float]:
+        return self.trend.size_range()
+
     def summary(self) -> str:
         span = " to ".join(self.spell(seconds)[:10] for seconds in self.trend.size_range())
         return f"{span}, with the {listed([*self.cycles])}" if self.cycles else span

@@ -35,6 +35,10 @@ class Conventions(Lasting):
     """The columns whose reading nothing showed, so that the usual one was taken."""
     blanked: dict[str, list[str]] = field(default_factory=dict)
     """For columns of text, the marks that counted as missing because the file's numbers use them too."""
+    short_years: list[str] = field(default_factory=list)
+    """The columns of dates whose century was worked out."""
+    units_known: bool = False
+    """For a table that came from no file: whether a column that is not in `units` is known to have had none."""
 
     def reading(self, name: str, kind: str) -> str | None:
         """The decimal mark of a "number" column, or the order of a "date" column."""

@@ -1,9 +1,13 @@
 """Dates as people write them: `2024-01-31`, `31/01/2024 14:30`, `Jan 31st, 2024`, `2024년 1월 31일`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
+
+from glassnet.files.cells.short_dates import likely_orders, with_centuries
 
 DATETIME = pl.Datetime("us")
 ORDERS = ("dmy", "mdy", "ymd")
@@ -33,6 +37,7 @@ _DATE_AND_TIME = (
 _DAY, _YEAR = r"(?P<d>[0-9]{1,2})(?:st|nd|rd|th|er)?", r"(?P<y>[0-9]{4}|[0-9]{2})"
 _ONE_WAY = (
     r"^(?P<y>[0-9]{4})[-/.년年] ?(?P<m>[0-9]{1,2}|\p{Latin}+)[-/.월月] ?(?P<d>[0-9]{1,2})[.일日]?$",
+    r"^(?P<y>[0-9]{2})[년年] ?(?P<m>[0-9]{1,2})[월月] ?(?P<d>[0-9]{1,2})[일日]$",
     rf"^{_DAY}\.?[-/ ]?(?:de |of )?(?P<m>\p{{Latin}}{{3,}})\.?,?[-/ ]?(?:de )?{_YEAR}$",
     rf"^(?P<m>\p{{Latin}}{{3,}})\.?[-/ ]{_DAY}(?:, ?|[-/ ]){_YEAR}$",
     r"^(?P<m>\p{Latin}{3,})\.?[-/ ](?P<y>[0-9]{4})(?P<d>)$",
@@ -48,26 +53,49 @@ class Dates:
     """A text column read in each order of day, month and year. A cell that cannot be read so is null there."""
 
     readings: dict[str, pl.Series]
+    """Here, every short year is 20xx."""
+    short: pl.Series | None = None
+    """True where the year has two digits. None if it never has."""
 
-    @property
+    @cached_property
     def orders(self) -> list[str]:
-        """The orders that read the most cells."""
-        fewest = min(reading.null_count() for reading in self.readings.values())
-        return [order for order, reading in self.readings.items() if reading.null_count() == fewest]
+        """The orders that the cells allow: those that read the most of them, or all but a slip of the keyboard."""
+        return [order for order in ORDERS if order in self._reading_most(ORDERS) + self.likely]
+
+    @cached_property
+    def likely(self) -> list[str]:
+        """Of those, the ones that the rows' sequence and span leave standing."""
+        best = self._reading_most(ORDERS)
+        # One `31/02/23` among hundreds of day-first dates is a slip, and no proof that the year comes first.
+        enough = 0.98 * self.readings[best[0]].count()
+        near = [order for order in ORDERS if self.readings[order].count() >= enough]
+        orders = near if "ymd" in near else best
+        if self.differ(orders).any():
+            orders = likely_orders({order: self.values(order) for order in orders})
+        return self._reading_most(orders)
 
     @property
     def order(self) -> str | None:
-        """The order that the cells themselves show, if they do. A short year comes last unless it cannot."""
-        orders = [order for order in self.orders if order != "ymd"] or self.orders
-        return orders[0] if len(orders) == 1 else None
+        """The order that the cells themselves show, if they allow only one."""
+        return self.orders[0] if len(self.orders) == 1 else None
 
     @property
     def two_ways(self) -> pl.Series:
-        """True where the order changes a cell's value, as in `03/04/2024`."""
-        return (self.readings["dmy"] != self.readings["mdy"]).fill_null(False)
+        """True where the order changes a cell's value, as in `03/04/2024` and `23-01-15`."""
+        return self.differ(self.orders)
 
-    def values(self, order: str | None) -> pl.Series:
-        return self.readings[order or self.orders[0]]
+    def differ(self, orders: Sequence[str]) -> pl.Series:
+        first, second, last = (self.readings[order] for order in (orders[0], orders[len(orders) // 2], orders[-1]))
+        return ((first != second) | (first != last)).fill_null(False)
+
+    def values(self, order: str | None, around: int | None = None) -> pl.Series:
+        """Short years are those nearest to the year `around`, if it is given."""
+        dates = self.readings[order or self.likely[0]]
+        return dates if self.short is None else with_centuries(dates, self.short, around)
+
+    def _reading_most(self, orders: Sequence[str]) -> list[str]:
+        most = max(self.readings[order].count() for order in orders)
+        return [order for order in orders if self.readings[order].count() == most]
 
 
 def may_be_date(cell: str) -> bool:
@@ -88,13 +116,14 @@ def parse_dates(text: pl.Series) -> Dates:
     parts = spelled.str.extract_groups(_DATE_AND_TIME).struct.unnest()
     days = _read_days(parts["date"].unique().drop_nulls())
     read = parts.join(days, on="date", how="left", maintain_order="left").select(pl.col(ORDERS) + _time_of_day())
-    return Dates({order: read[order].rename(text.name) for order in ORDERS})
+    short = (~parts["date"].str.contains("[0-9]{4}")).fill_null(False)
+    return Dates({order: read[order].rename(text.name) for order in ORDERS}, short if short.any() else None)
 
 
 def _read_days(date: pl.Series) -> pl.DataFrame:
     def day(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
-        century = pl.when(year.str.len_bytes() != 2).then(pl.lit("")).when(year < "69").then(pl.lit("20"))
-        spelled = pl.concat_str(century.otherwise(pl.lit("19")) + year, month, day, separator="-")
+        full_year = pl.when(year.str.len_bytes() == 2).then(pl.lit("20") + year).otherwise(year)
+        spelled = pl.concat_str(full_year, month, day, separator="-")
         read = spelled.str.to_datetime("%Y-%m-%d", strict=False, time_unit="us")
         return pl.when(spelled.str.contains("^[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}$")).then(read)
 

@@ -8,10 +8,26 @@ import polars as pl
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|KRW)"
 # A lone letter straight after the digits is a code (`3A`) or a multiplier (`10k`), not a unit.
 _UNIT = r" ?(?:%|\p{Sc}|°[CF]?|[a-z]{2,3}[23]?|[\p{Hangul}\p{Han}]{1,2})| \p{L}{1,10}[23]?(?:/\p{L}{1,5}[23]?)?"
+_POWERS = {
+    word: f"e{power}"
+    for power, words in {
+        3: "thousand thousands Thousand 천",
+        4: "만 万 萬",
+        5: "lakh lakhs",
+        6: "million millions Million Millionen mio Mio mn",
+        7: "crore crores",
+        8: "억 億 亿",
+        9: "billion billions Billion bn mrd Mrd",
+        12: "trillion trillions",
+    }.items()
+    for word in words.split()
+}
+_SCALE = "|".join(sorted(_POWERS, key=len, reverse=True))
+_LETTERS = {"kK": "thousand", "mM": "million", "bB": "billion"}
 _NUMBER = (
     rf"^(?P<before>\(?[+-]? ?)(?P<currency>{_CURRENCY})? ?(?P<sign>[(+-]?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][+-]?[0-9]+)?)"
-    rf"(?P<inner>[)-]?)(?P<unit>{_UNIT})?(?P<after>[)-]?)$"
+    rf"(?: ?(?P<scale>{_SCALE}))?(?P<inner>[)-]?)(?P<unit>{_UNIT})?(?P<after>[)-]?)$"
 )
 _TELLING_POINT = r"\.(?:[0-9]{0,2}|[0-9]{4,})$|\..*[eE]|^[+-]?(?:0?|[0-9]{4,})\."
 
@@ -24,6 +40,10 @@ class Numbers:
     with_comma: pl.Series
     units: list[str]
     """The different units and currencies that stand beside the digits; "" where a number has none."""
+    unit: pl.Series
+    """Each cell's."""
+    scaled: bool
+    """Whether any cell had a word such as `million`, which is part of its value."""
 
     @property
     def decimal(self) -> str | None:
@@ -45,9 +65,13 @@ class Numbers:
 def parse_numbers(text: pl.Series) -> Numbers:
     """Read trimmed cells as Float64, once with a decimal point and once with a decimal comma."""
     spelled = pl.col("text").str.normalize("NFKC").str.replace_many(["\u2212", "\u2013", "\u2019"], ["-", "-", "'"])
+    # After a currency, a letter can only be a multiplier.
+    for letters, word in _LETTERS.items() if text.str.contains("[kKmMbB]$").any() else ():
+        spelled = spelled.str.replace(rf"(\p{{Sc}} ?[0-9.,]+) ?[{letters}]$", f"${{1}} {word}")
     signs = pl.concat_str("before", "sign", "inner", "after").str.replace_all(" ", "", literal=True)
     sign = pl.when(signs.is_in(["", "+"])).then(1.0).when(signs.is_in(["-", "()"])).then(-1.0)
     unit = pl.concat_str("currency", "unit", ignore_nulls=True).str.strip_chars()
+    has_digits = pl.col("digits").is_not_null()
     infinite = pl.col("text").cast(pl.Float64, strict=False)
     infinite = pl.when(infinite.is_infinite()).then(infinite)
 
@@ -57,7 +81,7 @@ def parse_numbers(text: pl.Series) -> Numbers:
         fits = digits.str.contains(rf"^(?:{whole})(?:[{decimal}][0-9]*)?(?:[eE].*)?$")
         bare = digits.str.replace_many([thousands, " ", "'", decimal], ["", "", "", "."])
         # Moving the exponent, unlike dividing by 100, gives the very number that `0.123` does.
-        bare = pl.when(unit == "%").then(bare + "e-2").otherwise(bare)
+        bare = bare + pl.when(unit == "%").then(pl.lit("e-2")).otherwise(pl.col("scale").replace(_POWERS).fill_null(""))
         return pl.when(fits).then(sign * bare.cast(pl.Float64, strict=False)).otherwise(infinite)
 
     parts = (
@@ -65,10 +89,20 @@ def parse_numbers(text: pl.Series) -> Numbers:
         .to_frame()
         .with_columns(parts=spelled.str.extract_groups(_NUMBER))
         .unnest("parts")
-        .select(point=read(".", ","), comma=read(",", "."), unit=pl.when(pl.col("digits").is_not_null()).then(unit))
+        .select("scale", point=read(".", ","), comma=read(",", "."), unit=pl.when(has_digits).then(unit))
     )
     units = sorted(parts["unit"].unique().drop_nulls())
-    return Numbers(parts["point"].rename(text.name), parts["comma"].rename(text.name), units)
+    point, comma = parts["point"].rename(text.name), parts["comma"].rename(text.name)
+    return Numbers(point, comma, units, parts["unit"], parts["scale"].count() > 0)
+
+
+def is_currency(unit: str) -> bool:
+    return bool(pl.Series([unit]).str.contains(f"^(?:{_CURRENCY}|[원円元])$")[0])
+
+
+def is_named_in(unit: str, name: str) -> bool:
+    """Whether a column's name ends in the unit, as `mass_g` and `Weight (kg)` do."""
+    return bool(re.search(rf"[\W_]{re.escape(unit)}\W?$", name))
 
 
 def plain_numbers(text: pl.Series) -> pl.Series | None:

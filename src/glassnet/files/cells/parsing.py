@@ -55,6 +55,11 @@ class Parsed:
             return None
         return next(iter(self.text.filter(self.parsed.two_ways).head(1)), None)
 
+    @property
+    def likely(self) -> str | None:
+        """What is `shown`, or else the one date order that the rows' sequence and span leave."""
+        return self.parsed.likely[0] if isinstance(self.parsed, Dates) and len(self.parsed.likely) == 1 else self.shown
+
     def in_doubt(self, choice: str) -> pl.Series:
         """The values of the cells that can be read two ways, read in one of them."""
         assert isinstance(self.parsed, Numbers | Dates)
@@ -64,8 +69,10 @@ class Parsed:
     def units(self) -> list[str]:
         return [unit for unit in self.parsed.units if unit] if isinstance(self.parsed, Numbers) else []
 
-    def values(self, choice: str | None = None) -> pl.Series:
-        """The typed column, given a decimal mark or date order."""
+    def values(self, choice: str | None = None, around: int | None = None) -> pl.Series:
+        """The typed column, given a decimal mark or date order, and the year that short years lie around."""
+        if isinstance(self.parsed, Dates):
+            return self.parsed.values(choice, around)
         if self.kind == "boolean":
             return self.text.str.to_lowercase() == "true"
         if self.parsed is None or isinstance(self.parsed, pl.Series):
@@ -170,9 +177,9 @@ def _holds(column: Parsed) -> bool:
     """Whether a column really is of the kind that it was parsed as."""
     values = column.values()
     strays = column.text.count() - values.count()
-    if not values.count() or len(column.units) > 1:
+    if not values.count() or (len(column.units) > 1 and not _is_mostly_one_unit(column, values)):
         return False
-    if isinstance(column.parsed, Numbers) and len(column.parsed.units) > 1 and column.units[0] in ("k", "K", "M", "B"):
+    if column.units and column.units[0] in ("k", "K", "M", "B") and not _is_mostly_one_unit(column, values):
         return False
     if column.kind == "number" and column.decimal is None and are_codes(column.text):
         return False
@@ -180,6 +187,13 @@ def _holds(column: Parsed) -> bool:
         return False
     # Beside `none` or `unknown`, a lone number is one of a few answers.
     return not (any(mark.lower() in WORD_MARKS for mark in column.marks) and values.drop_nulls().n_unique() < 2)
+
+
+def _is_mostly_one_unit(column: Parsed, values: pl.Series) -> bool:
+    """Whether these are measurements, though a few may be in another unit, and not answers such as `2 years`."""
+    assert isinstance(column.parsed, Numbers)
+    share = column.parsed.unit.drop_nulls().unique_counts().sort()[-1] / column.parsed.unit.count()
+    return share == 1 or (share >= 0.8 and values.n_unique() > VALUES_BEYOND_DOUBT)
 
 
 def _excuses_strays(column: Parsed, values: pl.Series, strays: int) -> bool:
