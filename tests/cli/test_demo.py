@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_digits
 
 import glassnet as gn
 from glassnet.cli import main
@@ -72,3 +73,15 @@ def test_commands_import_only_what_they_use(arguments, unwanted):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert (done.returncode, imported & unwanted) == (0, set())
+
+
+def test_the_digits_command(capsys, tmp_path):
+    result = json.loads(run(capsys, "digits", "--json", "--plot", str(tmp_path / "wrong.png"))[1])
+    truth = load_digits().target[3::4]
+    assert result["test_accuracy"] == pytest.approx(1 - len(result["mistakes"]) / len(truth))
+    assert result["test_accuracy"] > 0.96
+    assert all(truth[each["row"]] == each["digit"] != each["said"] for each in result["mistakes"])
+    assert (tmp_path / "wrong.png").read_bytes().startswith(b"\x89PNG")
+    text = run(capsys, "digits")[1]
+    assert f"{len(truth) - len(result['mistakes'])} of the {len(truth)}" in text
+    assert "Alpaydin" in text

@@ -210,3 +210,10 @@ def test_accuracy_of_yes_or_no_and_of_numbers():
     assert net.fit(X, Y, epochs=1, validation=(X, Y)).validation_accuracy == []
     with pytest.raises(gn.InputError, match="needs classes"):
         net.accuracy(X, Y)
+
+
+def test_the_gradient_of_an_input_that_is_wider_than_every_layer():
+    x = RNG.standard_normal((5, 3000))
+    net = gn.Network([gn.Dense(2)], gn.MeanSquaredError(), dtype="float64")
+    trace = net.trace(x, x[:, :2])
+    np.testing.assert_allclose(trace.input_gradient, trace.gradients[0] @ net.parameters["0.weight"].T)

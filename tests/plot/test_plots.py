@@ -154,6 +154,10 @@ def test_mistakes_are_explained(iris, awkward):
     net, _, x, y = iris
     for call, words in [
         (lambda: gn.plot.losses(net), "History"),
+        (lambda: gn.plot.activations(net, x), r"History.*histograms\(net, x\)"),
+        (lambda: gn.plot.accuracy(gn.History([1.0])), "validation="),
+        (lambda: gn.plot.weights(net, (8, 8)), "the 4 inputs"),
+        (lambda: gn.plot.mistakes(net, x, y[:5]), "150 rows"),
         (lambda: gn.plot.gradients(awkward[0]), "record=True"),
         (lambda: gn.plot.confusion(*awkward), "predicts numbers"),
         (lambda: gn.plot.confusion(net, x), "give x and y"),
@@ -176,3 +180,121 @@ gn.plot.roc(net, x, y, ax=Figure().subplots())
 print([name for name in ("matplotlib.pyplot", "polars", "sklearn") if name in sys.modules])
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+class Softsign(gn.Layer):
+    def forward(self, x):
+        return x / (1 + abs(x))
+
+    def backward(self, x, dy):
+        return dy / (1 + abs(x)) ** 2
+
+
+class Affine(gn.Layer):
+    """Its matrix is (outputs, inputs), as in PyTorch."""
+
+    def __init__(self, width):
+        self.width = width
+
+    def start(self, inputs, rng):
+        return {"W": rng.standard_normal((self.width, inputs)) / inputs**0.5}
+
+    def forward(self, x, W):
+        return x @ W.T
+
+    def backward(self, x, dy, W):
+        return dy @ W
+
+    def gradients(self, x, dy, W):
+        return {"W": dy.T @ x}
+
+
+class Halves(gn.Layer):
+    def forward(self, x):
+        return x[:, ::2] + x[:, 1::2]
+
+    def backward(self, x, dy):
+        return dy.repeat(2, axis=1)
+
+
+UNUSUAL = {
+    "Softsign": [gn.Dense(8), Softsign(), gn.ReLU(), gn.Dense(3)],
+    "Affine": [gn.Dense(8), gn.ReLU(), Affine(3)],
+    "Halves": [Affine(4), gn.BatchNorm(), Halves(), Affine(3)],
+    "Residual": [
+        gn.Dense(5),
+        gn.Residual([gn.Dense(4), gn.Residual([gn.Dense(4), gn.Tanh()]), gn.Dense(5)]),
+        gn.Dense(3),
+    ],
+    "Embedding": [gn.Embedding(8, 2), gn.Dense(3)],
+}
+
+
+@pytest.mark.parametrize("kind", UNUSUAL)
+def test_every_picture_draws_blocks_and_a_users_own_layers(iris, kind):
+    x, y = np.floor(iris[2]), iris[3]
+    net = gn.Network(UNUSUAL[kind], gn.SoftmaxCrossEntropy())
+    history = net.fit(x, y, epochs=3, record=True)
+    diagrams = [gn.plot.network(net), gn.plot.network(net, x, y, color="gradient"), gn.plot.flow(net, x, y)]
+    for ax in diagrams:
+        texts = " ".join(assert_readable(ax))
+        assert {"Residual": "+ x"}.get(kind, kind) in texts
+        assert "output\n3" in texts
+    for ax in [
+        gn.plot.histograms(net, x), gn.plot.separation(net, x, y), gn.plot.activations(net, history),
+        gn.plot.gradients(net, history),
+    ]:  # fmt: skip
+        assert kind in " ".join(assert_readable(ax))
+    for ax in (gn.plot.slope(net, x, y), gn.plot.dead_units(net, history)):
+        assert_readable(ax)
+
+
+def test_several_runs_each_have_a_name_and_a_colour():
+    histories = [
+        gn.History([3.0, 2.0 + run], [4.0, 2.5 + run], None, [], [0.1, 0.5], [0.1, run / 5]) for run in range(5)
+    ]
+    for draw, measure in [(gn.plot.losses, "loss"), (gn.plot.accuracy, "accuracy")]:
+        ax = None
+        for run, history in enumerate(histories):
+            ax = draw(history, ax=ax, label="_last $one$" if run == 4 else None)
+        together = draw(dict(zip("abcde", histories, strict=True)))
+        for chart, names in [(ax, ["run 1", "run 2", "run 3", "run 4", "_last $one$"]), (together, [*"abcde"])]:
+            assert [text.get_text() for text in chart.get_legend().get_texts()] == names
+            assert len({line.get_color() for line in chart.lines}) == 5
+            expected = [
+                getattr(history, f"{kind}_{measure}") for history in histories for kind in ("train", "validation")
+            ]
+            assert [line.get_ydata().tolist() for line in chart.lines] == expected
+            assert_readable(chart)
+        ax.clear()
+        assert len(draw(histories[0], ax=ax).lines) == 2
+
+
+def test_histograms_at_the_start_are_what_training_will_see():
+    x = np.random.default_rng(0).normal(50, 20, (500, 30))
+    layers = [gn.Standardize(), gn.Dense(40, init="normal", deviation=3), gn.Tanh(), gn.Dense(9), gn.BatchNorm()]
+    net = gn.Network(layers, gn.MeanSquaredError())
+    ax = gn.plot.histograms(net, x)
+    hidden = np.tanh((x - x.mean(0)) / x.std(0) @ net.parameters["1.weight"] + net.parameters["1.bias"])
+    assert ax.child_axes[0].patches[0].get_data().values.tolist() == np.histogram(hidden, 31, (-1, 1))[0].tolist()
+    assert "4: BatchNorm\ndeviation 1" in assert_readable(ax)
+    assert not net.measured and not net.arrays()["0.mean"].any()
+
+
+@pytest.mark.parametrize("first", [gn.Dense(6), Affine(6), Affine(70)], ids=["Dense", "square", "wide"])
+def test_each_picture_of_weights_is_one_unit(first):
+    net = gn.Network([first, gn.Dense(2)], gn.SoftmaxCrossEntropy(), inputs=6)
+    ax = gn.plot.weights(net, shape=(2, 3))
+    drawn = [image.get_array().ravel() for image in ax.images]
+    np.testing.assert_allclose(drawn, net[:1].predict(np.eye(6)).T[:64])
+    assert_readable(ax)
+
+
+def test_the_gallery_holds_the_mistakes_with_the_surest_first():
+    x, y = np.array([[1.0, 0, 0, 0], [0, 2, 0, 0], [0, 0, 5, 0], [0, 0, 0, 1]]), [0, 0, 1, 3]
+    net = gn.Network([gn.Scale()], gn.SoftmaxCrossEntropy())
+    for answers in (y, np.eye(4)[y]):
+        ax = gn.plot.mistakes(net, x, answers, shape=(2, 2), classes="abcd")
+        assert [image.get_array().ravel().tolist() for image in ax.images] == x[[2, 1]].tolist()
+        assert {"is b\nsaid c\n98% sure", "2 of 4 rows are wrong"} <= set(assert_readable(ax))
+    assert "No mistakes" in assert_readable(gn.plot.mistakes(net, x, range(4)))

@@ -12,9 +12,13 @@ from glassnet.cli.arguments import Json, Seed
 from glassnet.cli.terminal import print_json, say
 
 if TYPE_CHECKING:
-    from glassnet.lessons.iris import IrisLesson
+    from collections.abc import Callable
 
-demo = typer.Typer(name="demo", help="Run one of the two textbook lessons.", no_args_is_help=True)
+demo = typer.Typer(name="demo", help="Run one of the three textbook lessons.", no_args_is_help=True)
+
+_NAMES = ("training", "test")
+_SHADES = " .:+#"
+_SHOWN_MISTAKES = 4
 
 
 class LessonOptimizer(StrEnum):
@@ -39,7 +43,10 @@ def iris(
 
     lesson = run(optimizer.value, seed)
     if plot:
-        _save_curves(lesson, f"Iris, trained with {OPTIMIZERS[optimizer].label}", plot)
+        from glassnet.plot import losses as draw
+
+        title = f"Iris, trained with {OPTIMIZERS[optimizer].label}"
+        _save(plot, (7, 4), lambda ax: draw(lesson.history, ax=ax, names=_NAMES).set_title(title, loc="left"))
     history = lesson.history
     guesses = [lesson.species[best] for best in lesson.probabilities.argmax(axis=1)]
     if as_json:
@@ -63,18 +70,66 @@ def iris(
         say(f"Saved the loss curves to {plot}")
 
 
-def _save_curves(lesson: IrisLesson, title: str, path: Path) -> None:
+@demo.command()
+def digits(
+    seed: Seed = 0,
+    plot: Annotated[Path | None, typer.Option(help="Save pictures of the mistakes here (.png, .svg or .pdf).")] = None,
+    as_json: Json = False,
+) -> None:
+    """Read 8 x 8 handwritten digits, with batch normalisation and a residual block.
+
+    Example:  glassnet demo digits --plot mistakes.png
+    """
+    from glassnet.examples import DIGITS_CREDIT
+    from glassnet.lessons.digits import OPTIMIZER, SHAPE, run
+
+    lesson = run(seed)
+    history, (x, y) = lesson.history, lesson.test
+    wrong = (lesson.guesses != y).nonzero()[0].tolist()
+    if plot:
+        from glassnet.plot import mistakes
+
+        _save(plot, (6.6, 3.6), lambda ax: mistakes(lesson.net, x, y, SHAPE, ax=ax))
+    if as_json:
+        losses = {"train_loss": history.train_loss, "test_loss": history.validation_loss}
+        accuracies = {"train_accuracy": history.train_accuracy[-1], "test_accuracy": history.validation_accuracy[-1]}
+        missed = [{"row": row, "digit": int(y[row]), "said": int(lesson.guesses[row])} for row in wrong]
+        print_json(losses | accuracies | {"mistakes": missed, "credit": DIGITS_CREDIT})
+        return
+
+    say(f"{lesson.net}\n")
+    say(f"Training with {OPTIMIZER.label} on three pictures in four, and testing on the other {len(y)}.\n")
+    say("  epoch  train loss  test loss  train accuracy  test accuracy", style="bold")
+    for at in [0, *range(4, len(history.train_loss), 5)]:
+        both_losses = f"{history.train_loss[at]:>10.4f}  {history.validation_loss[at]:>9.4f}"
+        both_accuracies = f"{history.train_accuracy[at]:>14.1%}  {history.validation_accuracy[at]:>13.1%}"
+        say(f"  {at + 1:>5}  {both_losses}  {both_accuracies}")
+    say(f"\nIt reads {len(y) - len(wrong)} of the {len(y)} test pictures correctly.")
+    if shown := wrong[:_SHOWN_MISTAKES]:
+        say("Some that it does not:\n")
+        for line in range(SHAPE[0]):
+            say("  " + "  ".join(_ink(x[row].reshape(SHAPE)[line]) for row in shown))
+        say("  " + "  ".join(f"is {y[row]}, said {lesson.guesses[row]}".center(2 * SHAPE[1]) for row in shown))
+    say(f"\n{DIGITS_CREDIT}")
+    if plot:
+        say(f"Saved the mistakes to {plot}")
+
+
+def _ink(pixels: Any) -> str:
+    return "".join(2 * _SHADES[round(pixel * (len(_SHADES) - 1))] for pixel in pixels)
+
+
+def _save(path: Path, inches: tuple[float, float], draw: Callable[[Any], object]) -> None:
     from matplotlib.figure import Figure
 
     from glassnet.errors import InputError
     from glassnet.files.atomic import atomic_write
-    from glassnet.plot import losses
 
-    figure = Figure(figsize=(7, 4), layout="constrained")
+    figure = Figure(figsize=inches, layout="constrained")
     kind = path.suffix.lower().removeprefix(".") or "png"
     if kind not in figure.canvas.get_supported_filetypes():
         raise InputError(f"A plot cannot be saved as .{kind}. Use .png, .svg or .pdf.")
-    losses(lesson.history, ax=figure.subplots(), names=("training", "test")).set_title(title, loc="left")
+    draw(figure.subplots())
     with atomic_write(path) as file:
         figure.savefig(file, format=kind)
 

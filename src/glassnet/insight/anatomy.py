@@ -9,26 +9,15 @@ import numpy as np
 from glassnet.errors import InputError
 from glassnet.insight.sampling import sample_rows
 from glassnet.insight.subject import Subject
-from glassnet.insight.units import DenseBlock, stages
-from glassnet.nn.embedding import NumberEmbedding
+from glassnet.insight.units import stages, weight_name
+from glassnet.nn.engine.examples import as_inputs
 from glassnet.nn.history import History
-from glassnet.nn.layers import Dense
 from glassnet.nn.network import Network
+from glassnet.nn.nodes import every
 from glassnet.nn.trace import Trace
 
 MOST_VIEWS = 4
 _TRACED_ROWS = 1000
-
-
-@dataclass(frozen=True)
-class Wiring:
-    """Columns of units, and an (inputs, outputs) matrix between each two. `units` has a value for each, or is empty."""
-
-    titles: list[str]
-    first_names: list[str]
-    last_names: list[str]
-    edges: list[np.ndarray]
-    units: list[np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -59,53 +48,13 @@ def trace_of(subject: Subject, most: int = _TRACED_ROWS) -> tuple[np.ndarray, Tr
     return rows, subject.networks[0].trace(subject.matrix[rows], answers)
 
 
-def weights(subject: Subject) -> Wiring:
-    network = subject.networks[0]
-    return _wiring(subject, [network.parameters[f"{stage.dense}.weight"].copy() for stage in _stages(network)], [])
-
-
-def gradients(subject: Subject) -> Wiring:
-    found = trace_of(subject)[1].parameter_gradients
-    return _wiring(subject, [found[f"{stage.dense}.weight"] for stage in _stages(subject.networks[0])], [])
-
-
-def flow(subject: Subject) -> tuple[Wiring, Wiring, float]:
-    """For a subject of one row: what each unit and edge carries forward, what it carries back, and the loss."""
-    network, trace = subject.networks[0], trace_of(subject)[1]
-    found = _stages(network)
-    values, slopes = [trace.inputs, *trace.outputs], [trace.input_gradient, *trace.gradients]
-    places = [*(stage.dense for stage in found), len(network.layers)]
-    matrices = [network.parameters[f"{stage.dense}.weight"] for stage in found]
-    forward = [values[stage.dense][0][:, None] * matrix for stage, matrix in zip(found, matrices, strict=True)]
-    backward = [slopes[stage.dense + 1][0] * matrix for stage, matrix in zip(found, matrices, strict=True)]
-    return (
-        _wiring(subject, forward, [values[place][0] for place in places]),
-        _wiring(subject, backward, [slopes[place][0] for place in places]),
-        trace.loss,
-    )
-
-
-def _stages(network: Network) -> list[DenseBlock]:
-    if not (found := stages(network)):
-        raise InputError("This network has no Dense layer, so it has no units to draw.")
-    return found
-
-
-def _wiring(subject: Subject, edges: list[np.ndarray], units: list[np.ndarray]) -> Wiring:
-    network, names, first = subject.networks[0], subject.inputs, "inputs"
-    embedding = network.layers[0]
-    if isinstance(embedding, NumberEmbedding):
-        numbers, count = names[: embedding.columns], (network.widths[1] - len(names)) // embedding.columns
-        curves = [f"{name} (curve {curve + 1})" for curve in range(count) for name in numbers]
-        names, first = [*numbers, *curves, *names[embedding.columns :]], "inputs and curves"
-    titles = [f"{first}\n{len(edges[0]):,}"]
-    for stage, matrix in zip(stages(network), edges, strict=True):
-        titles.append(f"{stage.name}\n{matrix.shape[1]:,} {stage.activation}".strip())
-    outputs = edges[-1].shape[1]
-    last = subject.classes[-outputs:] or [subject.target + (f" {at}" if outputs > 1 else "") for at in range(outputs)]
-    return Wiring(
-        titles, (names if len(names) == len(edges[0]) else []), (last if len(last) == outputs else []), edges, units
-    )
+def layer_outputs(network: Network, x: Any) -> dict[str, np.ndarray]:
+    """By their titles, the outputs of each stage and of each layer of the user's own, for a sample of the rows."""
+    rows = as_inputs(x, network.inputs)
+    outputs = network.outputs(rows[sample_rows(len(rows), _TRACED_ROWS)])
+    ends = {stage.end for stage in stages(network)}
+    shown = [node for node in network.nodes if not ends or node.place in ends or node.is_own or node.inner]
+    return {f"{node.place}: {type(node.layer).__name__}": outputs[node.place] for node in shown}
 
 
 def separation(subject: Subject, most: int = 500) -> tuple[np.ndarray, list[Projection]]:
@@ -116,9 +65,9 @@ def separation(subject: Subject, most: int = 500) -> tuple[np.ndarray, list[Proj
         raise InputError("This needs at least four rows.")
     spread, flags = trace.inputs.std(axis=0), np.isin(trace.inputs, (0, 1)).all(axis=0)
     layers = {"inputs": trace.inputs / np.where((spread > 0) & ~flags, spread, 1)}  # scaled, a rare flag would dominate
-    layers |= {stage.name: trace.outputs[stage.end] for stage in stages(network)[:-1]}
+    layers |= {stage.title: trace.outputs[stage.end] for stage in stages(network)[:-1]}
     if len(layers) < MOST_VIEWS and network.widths[-1] > 1:
-        layers["output"] = trace.outputs[-1]
+        layers["".join(stage.title for stage in stages(network)[-1:]) or "output"] = trace.outputs[-1]
     truth = subject.truth[rows] if subject.classes else subject.answers[rows, 0].astype(np.float64)
     return rows, [
         _view(name, values.astype(np.float64), truth, bool(subject.classes)) for name, values in layers.items()
@@ -140,10 +89,10 @@ def _view(name: str, values: np.ndarray, truth: np.ndarray, classify: bool) -> P
 
 
 def slope(subject: Subject, parameter: str | None, entry: Any, span: float | None) -> Slope:
-    """By default, the entry of the first Dense layer's weights whose gradient is steepest."""
+    """By default, the entry of the first weight matrix whose gradient is steepest."""
     network = subject.networks[0]
     rows, trace = trace_of(subject)
-    dense = [f"{place}.weight" for place, layer in enumerate(network.layers) if isinstance(layer, Dense)]
+    dense = filter(None, (weight_name(network, node) for node in every(network.nodes)))
     parameter = parameter or next(iter([*dense, *network.parameters]), "")
     if parameter not in network.parameters:
         raise InputError(f'There is no parameter "{parameter}". There are: {", ".join(network.parameters) or "none"}.')
@@ -176,9 +125,10 @@ def recorded(history: History, network: Network, measure: str) -> tuple[list[int
         raise InputError("Nothing was recorded about the layers. Train with record=True.")
     if len(history.statistics[0][measure]) != len(network.layers):
         raise InputError("This history is not of this network: it has another number of layers.")
-    found = _stages(network)
+    if not (found := stages(network)):
+        raise InputError("This network has no Dense layer, so it has no units to draw.")
     curves = {
-        stage.name: [
+        stage.title: [
             entry[measure][stage.dense if measure == "gradient" else stage.end] for entry in history.statistics
         ]
         for stage in (found[:-1] if measure == "dead" else found)

@@ -1,1 +1,1 @@
-"""The two textbook lessons that glassnet grows from, each a short example of the public API."""
+"""The textbook lessons that `glassnet demo` runs, each a short example of the public API."""

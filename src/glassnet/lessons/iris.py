@@ -54,5 +54,5 @@ def run(optimizer: str = "adagrad", seed: int = 0) -> IrisLesson:
         x[train], one_hot[train], OPTIMIZERS[optimizer], epochs=1600, batch_size=8, validation=(x[test], one_hot[test])
     )
 
-    right = net.predict(x).argmax(axis=1) == labels
-    return IrisLesson(net, history, species, right[train].mean(), right[test].mean(), net.predict(NEW_FLOWERS))
+    accuracies = net.accuracy(x[train], labels[train]), net.accuracy(x[test], labels[test])
+    return IrisLesson(net, history, species, *accuracies, net.predict(NEW_FLOWERS))

@@ -33,6 +33,11 @@ class NamedArrays(Mapping[str, Array]):
             twin.flat[:] = value
         return twin
 
+    def fill_gaps(self, value: float) -> None:
+        for name, start in self.starts.items():
+            size = math.prod(self._shapes[name])
+            self.flat[start + size : start + whole_lines(size, self.flat.dtype)] = value
+
     def of_layer(self, place: int | str) -> dict[str, Array]:
         """One layer's arrays, under the names that its methods use: "weight" for "0.weight"."""
         prefix = f"{place}."

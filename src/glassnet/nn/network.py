@@ -1,5 +1,6 @@
 """The Network: layers and a loss, with the arrays that they need."""
 
+import copy
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -18,14 +19,22 @@ from glassnet.nn.checking.differences import TOLERANCE
 from glassnet.nn.checking.result import Check
 from glassnet.nn.component import require_count, require_kind
 from glassnet.nn.engine.evaluation import Evaluator, explain_overflow
-from glassnet.nn.engine.examples import Examples, as_inputs, check_examples, classifies, ready, require_finite
+from glassnet.nn.engine.examples import (
+    Examples,
+    as_inputs,
+    check_examples,
+    classifies,
+    ready,
+    require_codes,
+    require_finite,
+)
 from glassnet.nn.history import History
 from glassnet.nn.layers import MAX_WIDTH, Arrays, Layer, Residual, require_layers
 from glassnet.nn.losses import BinaryCrossEntropy, Loss, MeanSquaredError
 from glassnet.nn.nodes import Node, every
 from glassnet.nn.optimizers import Adam, Optimizer
 from glassnet.nn.options import Options
-from glassnet.nn.slicing import LayerList, inherit
+from glassnet.nn.slicing import Inheritance, LayerList, inherit
 from glassnet.nn.stack import Stack
 from glassnet.nn.trace import Trace, mean_gradients, trace
 from glassnet.nn.training import Training
@@ -48,7 +57,7 @@ class Network:
     [0, 1, 1, 0]
     """
 
-    _inherited: Mapping[str, Array] = {}  # Kept until the input width is known.
+    _inherited: Inheritance | None = None  # Kept until the input width is known.
 
     def __init__(
         self,
@@ -67,7 +76,10 @@ class Network:
 
     def _set_up(self, layers: Any, loss: Loss, seed: int | None, inputs: int | None, dtype: DTypeLike) -> None:
         taken = inherit(layers if isinstance(layers, Iterable) else ())
-        self._layers, self._inherited = require_layers("layers", taken.layers), taken.arrays
+        self._layers, self._inherited = (
+            require_layers("layers", taken.layers),
+            taken if taken.arrays or taken.states else None,
+        )
         inputs = taken.inputs if inputs is None else inputs
         require_kind("loss", loss, Loss, "gn.MeanSquaredError()")
         if dtype not in ("float32", "float64", np.float32, np.float64, float):
@@ -78,7 +90,7 @@ class Network:
         self._evaluator: Evaluator | None = None
         self._experience, self._measured = Experience(seed), False
         if inputs is not None:
-            self._stack, self._inherited = self._build(require_count("inputs", inputs)), {}
+            self._stack, self._inherited = self._build(require_count("inputs", inputs)), None
             self._measured = bool(taken.arrays) and taken.measured and set(self._stack.fixed) <= set(taken.arrays)
 
     @overload
@@ -210,13 +222,30 @@ class Network:
         """The last layer's output, before any softmax or sigmoid."""
         return self._outputs(x, True, threads)
 
+    def outputs(self, x: ArrayLike) -> list[Array]:
+        """Each layer's output, in float64 and with dropout off.
+
+        Before the first `fit`, Standardize and BatchNorm go by these rows, so this is what training will start from.
+        """
+        inputs = self._inputs(x).astype(np.float64)
+        stack, fresh = copy.deepcopy(self._built()), not self._measured and len(inputs) > 1
+        require_finite("x", inputs)
+        require_codes(stack, inputs)
+        if fresh:
+            stack.measure(inputs, np.arange(len(inputs)))
+        return [inputs := np.asarray(stack.apply(node, inputs, fresh), np.float64) for node in stack.nodes]
+
     def _outputs(self, x: ArrayLike, raw: bool, threads: int | None) -> Array:
+        inputs = self._inputs(x)
+        return (self._evaluator or self._evaluating()).predict(inputs, raw, threads)
+
+    def _inputs(self, x: ArrayLike) -> Array:
         inputs = as_inputs(x, self.inputs)
         if self._stack is None:
             require_finite("x", inputs)
             self._stack = self._build(inputs.shape[1])
         _require_sound(self._stack)
-        return (self._evaluator or self._evaluating()).predict(inputs, raw, threads)
+        return inputs
 
     def loss(self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The mean loss, with dropout off."""
@@ -254,7 +283,7 @@ class Network:
     ) -> Check:
         """Compare backpropagation with finite differences. The result is true if they agree, and prints as a table.
 
-        `tolerance` is how far apart the two may be, as a share of their size.
+        `tolerance` is how far apart the two may be, as a share of an array's largest gradient.
         """
         self._stack, data = self._examples(x, y, sample_weight, sound=False)
         return check_network(self._stack, data, tolerance)
@@ -274,6 +303,10 @@ class Network:
     def arrays(self) -> Arrays:
         """The live parameters, BatchNorm's running values, and what layers such as Standardize measured."""
         return self._built().arrays()
+
+    def arrays_of(self, place: int | str) -> Arrays:
+        """One layer's arrays, by the names that its methods use."""
+        return self._built().arrays_of(place)
 
     def describe(self) -> dict[str, Any]:
         """All but the arrays, as plain data."""
@@ -307,7 +340,7 @@ class Network:
         require_count("The number of inputs", inputs, most=MAX_WIDTH)
         stack = Stack(self._layers, self._loss, inputs, self._dtype, self.seed, saved)
         if self._inherited:
-            stack.assign(stack.arrays() | dict(self._inherited))
+            self._inherited.hand_to(stack)
         return stack
 
     def _built(self) -> Stack:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from glassnet.nn.layers import Arrays, Layer
+from glassnet.nn.nodes import every
+from glassnet.nn.stack import Stack
 
 if TYPE_CHECKING:
     from glassnet.nn.network import Network
@@ -35,13 +37,19 @@ class Inheritance(NamedTuple):
     arrays: Arrays
     inputs: int | None
     measured: bool
+    states: dict[str, dict[str, Any]]  # What a user's layers hold in `self`, which starting them again would reset.
+
+    def hand_to(self, stack: Stack) -> None:
+        stack.assign(stack.arrays() | self.arrays)
+        for node in every(stack.nodes):
+            vars(node.layer).update(copy.deepcopy(self.states.get(node.name, {})))
 
 
 def inherit(given: Iterable[Any]) -> Inheritance:
     """Copy what the layers bring. `given` is a slice of a network's layers, or a list of layers and networks."""
     layers: list[Any] = []
     arrays: Arrays = {}
-    inputs, measured = None, True
+    inputs, measured, states = None, True, {}
     for item in [given] if isinstance(given, LayerList) and given.sliced else given:
         taken = getattr(item, "layers", item)
         if not isinstance(taken, LayerList):
@@ -51,9 +59,12 @@ def inherit(given: Iterable[Any]) -> Inheritance:
         if network.inputs is not None and taken:
             inputs = inputs if layers else network.widths[taken.places[0]]
             measured &= network.measured
-            for name, array in network.arrays().items():
-                place, _, rest = name.partition(".")
-                if int(place) in taken.places:
-                    arrays[f"{len(layers) + taken.places.index(int(place))}.{rest}"] = array.copy()
+            nodes = network.nodes
+            for new, old in enumerate(taken.places, start=len(layers)):
+                for node in every([nodes[old]]):
+                    name = f"{new}{node.name.removeprefix(str(old))}"
+                    arrays |= {f"{name}.{key}": array.copy() for key, array in network.arrays_of(node.name).items()}
+                    if node.is_own:
+                        states[name] = copy.deepcopy(vars(node.layer))
         layers += copy.deepcopy(list(taken))
-    return Inheritance(layers, arrays, inputs, measured)
+    return Inheritance(layers, arrays, inputs, measured, states)

@@ -150,12 +150,13 @@ class Stack:
         if last.inner:
             self.apply(last, values, True, take)
 
-    def apply(self, node: Node, x: Array, training: bool, meet: Callable[[Node, Array], None]) -> Array:
+    def apply(self, node: Node, x: Array, training: bool, meet: Callable[[Node, Array], None] | None = None) -> Array:
         """A node's output in plain NumPy, without noise or learning. `meet` is shown what goes into each inner node."""
         if node.inner:
             branch = x
             for inner in node.inner:
-                meet(inner, branch)
+                if meet:
+                    meet(inner, branch)
                 branch = self.apply(inner, branch, training, meet)
             return node.layer.forward(x, branch)
         if node.is_own:

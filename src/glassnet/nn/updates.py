@@ -33,6 +33,9 @@ class Experience(Lasting):
         if type(optimizer) is not self.optimizer:
             self.optimizer, self.updates, self.copies, self.original = type(optimizer), 0, {}, None
             self.memory = {name: parameters.filled(start) for name, start in optimizer.memory.items()}
+        for name, start in optimizer.memory.items():
+            if start:  # A pickle leaves out the gaps between the arrays, where AdaGrad would then divide 0 by 0.
+                self.memory[name].fill_gaps(start)
         if not is_built_in(optimizer):
             earlier, self.original = self.original, copy.deepcopy(optimizer)
             settings = {key: value for key, value in vars(optimizer).items() if _differs(earlier, key, value)}

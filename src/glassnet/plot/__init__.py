@@ -4,12 +4,15 @@ A Network has no names of its own, so wherever one is drawn you may pass `names=
 """
 
 from glassnet.plot.columns import effect, explanation, importance, surface
-from glassnet.plot.curves import activations, dead_units, gradients, losses
+from glassnet.plot.curves import activations, dead_units, gradients
 from glassnet.plot.diagram import flow, network
-from glassnet.plot.inside import separation, slope
+from glassnet.plot.images import mistakes, weights
+from glassnet.plot.inside import histograms, separation, slope
 from glassnet.plot.quality import calibration, confusion, errors, precision_recall, predictions, recall, roc
+from glassnet.plot.runs import accuracy, losses
 
 __all__ = [
+    "accuracy",
     "activations",
     "calibration",
     "confusion",
@@ -19,8 +22,10 @@ __all__ = [
     "explanation",
     "flow",
     "gradients",
+    "histograms",
     "importance",
     "losses",
+    "mistakes",
     "network",
     "precision_recall",
     "predictions",
@@ -29,4 +34,5 @@ __all__ = [
     "separation",
     "slope",
     "surface",
+    "weights",
 ]

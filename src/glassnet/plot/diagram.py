@@ -9,9 +9,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 
 from glassnet.errors import InputError
-from glassnet.insight import anatomy
-from glassnet.insight.anatomy import Wiring
+from glassnet.insight import wiring as wirings
 from glassnet.insight.subject import row_subject, subject_of
+from glassnet.insight.wiring import Wiring
 from glassnet.plot import style
 from glassnet.plot.style import drawing
 
@@ -37,14 +37,16 @@ def network(
     if color not in ("weight", "gradient"):
         raise InputError(f'color must be "weight" or "gradient", not {color!r}.')
     subject = subject_of(model, x, y, **naming)
-    wiring = anatomy.weights(subject) if color == "weight" else anatomy.gradients(subject)
+    wiring = wirings.weights(subject) if color == "weight" else wirings.gradients(subject)
     ax = style.canvas(ax, 9, 5)
-    limit = _limit(np.concatenate([matrix.ravel() for matrix in wiring.edges]))
+    limit = _limit(
+        np.concatenate([edges.ravel() for edges in wiring.edges if not isinstance(edges, str)] or [np.zeros(1)])
+    )
     _draw(ax, wiring, limit)
 
     bar = ax.figure.colorbar(
         ScalarMappable(Normalize(-limit, limit), style.SIGNED),
-        cax=ax.inset_axes((0.35, -0.15, 0.3, 0.022)),
+        cax=ax.inset_axes((0.35, -0.15 - 0.045 * _extra_lines(wiring), 0.3, 0.022)),
         orientation="horizontal",
     )
     style.tidy(bar.ax)
@@ -58,17 +60,23 @@ def network(
 def flow(model: Any, x: Any, y: Any, row: int = 0, *, ax: Axes | None = None, **naming: Any) -> Axes:
     """One row, counted from 0: the values that go forward, and under them the gradients that come back."""
     subject = row_subject(model, x, y, row, **naming)
-    forward, backward, loss = anatomy.flow(subject)
+    forward, backward, loss = wirings.flow(subject)
     most = max(len(values) for values in forward.units)
-    ax = style.canvas(ax, 9, float(np.clip(3 + 0.8 * most, 5.5, 9.5)))
+    height, captions = float(np.clip(3 + 0.8 * most, 5.5, 9.5)), 0.17 * _extra_lines(forward)  # In inches.
+    ax = style.canvas(ax, 9, height + 2 * captions)
+    lift = captions / height
     ax.set_axis_off()
     headings = "values go forward \u2192", f"\u2190 gradients of the loss ({loss:.3g}) come back"
     for wiring, bottom, heading in zip((forward, backward), (0.57, 0.06), headings, strict=True):
-        panel = style.tidy(ax.inset_axes((0, bottom, 1, 0.38)))
+        panel = style.tidy(ax.inset_axes((0, bottom + lift, 1, 0.38 - lift)))
         _draw(panel, wiring, None)
         panel.set_title(heading, fontsize=style.NORMAL, pad=4)
     notes = ["blue is positive and orange negative, on each layer's own scale", *style.member_note(subject)]
     return style.label(ax, f"Row {row} through the network", note="; ".join(notes))
+
+
+def _extra_lines(wiring: Wiring) -> int:
+    return max(title.count("\n") for title in wiring.titles) - 1
 
 
 def _limit(values: np.ndarray) -> float:
@@ -78,23 +86,28 @@ def _limit(values: np.ndarray) -> float:
 
 
 def _notes(wiring: Wiring) -> list[str]:
-    widest = max(max(matrix.shape) for matrix in wiring.edges)
+    widest = max((max(edges.shape) for edges in wiring.edges if not isinstance(edges, str)), default=0)
     blocks = ", or the largest of a block of edges" if widest > _MOST_PIXELS else ""
-    return [f"a heat map's cell is one edge{blocks}"] if widest > MOST_UNITS else []
+    notes = [f"a heat map's cell is one edge{blocks}"] if widest > MOST_UNITS else []
+    return notes + (["an arrow carries x past a residual block"] if wiring.skips else [])
 
 
 def _draw(ax: Axes, wiring: Wiring, limit: float | None) -> None:
     """Column i is at x = i. With no `limit`, each piece has its own scale."""
-    counts = [len(wiring.edges[0]), *(matrix.shape[1] for matrix in wiring.edges)]
+    counts = wiring.counts
     crowd = min(max(counts), MOST_UNITS)
     heights = [_heights(count, crowd) for count in counts]
     for at, matrix in enumerate(wiring.edges):
+        if isinstance(matrix, str):
+            _band(ax, matrix, at, heights[at], heights[at + 1])
+            continue
         shades = matrix / (limit or _limit(matrix))
         if max(matrix.shape) > MOST_UNITS:
             last = at == len(wiring.edges) - 1 and matrix.shape[1] <= MOST_UNITS
             _heat_map(ax, shades.T if last else shades, at + 0.09, at + 0.91)
-        else:  # a layer of the user's own may have changed the width
-            _edges(ax, shades, at, _heights(len(matrix), crowd), heights[at + 1])
+        else:
+            _edges(ax, shades, at, heights[at], heights[at + 1])
+    top = _skips(ax, wiring.skips)
 
     numbered = bool(wiring.units) and max(counts) <= _MOST_WITH_NUMBERS
     size = 25 if numbered else float(np.clip(170 / crowd, 5.5, 18))
@@ -117,7 +130,7 @@ def _draw(ax: Axes, wiring: Wiring, limit: float | None) -> None:
                 )  # fmt: skip
     titled = range(0, len(counts), -(-len(counts) // _MOST_TITLES))
     ax.set_xticks(titled, [wiring.titles[at] for at in titled])
-    ax.set(xlim=(-0.06, len(counts) - 0.94), ylim=(-0.01, 1.01), yticks=[])
+    ax.set(xlim=(-0.06, len(counts) - 0.94), ylim=(-0.01, top + 0.01), yticks=[])
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
 
@@ -140,6 +153,29 @@ def _edges(ax: Axes, shades: np.ndarray, at: int, left: np.ndarray, right: np.nd
     lines = [[(at, left[start]), (at + 1, right[end])] for start, end in zip(starts, ends, strict=True)]
     widths = 0.7 + 2.6 * strength if sparse else 0.2 + 1.5 * strength**2
     ax.add_collection(LineCollection(lines, colors=colors, linewidths=widths, zorder=1))
+
+
+def _band(ax: Axes, name: str, at: int, left: np.ndarray, right: np.ndarray) -> None:
+    """A layer that has no weight for each edge."""
+    lows, highs = [left[-1] - 0.02, right[-1] - 0.02], [left[0] + 0.02, right[0] + 0.02]
+    ax.fill_between([at + 0.09, at + 0.91], lows, highs, color=style.PALE, alpha=0.35, linewidth=0)
+    ax.text(at + 0.5, 0.5, style.short(name, 20), ha="center", va="center", fontsize=style.SMALL)
+
+
+def _skips(ax: Axes, skips: list[tuple[int, int]]) -> float:
+    """An arrow over each Residual, and over those inside it. Returns how high they reach."""
+    top = 1.0
+    for place, (first, last) in enumerate(skips):
+        height = 1.07 + 0.04 * sum(first <= start and stop <= last for start, stop in skips[:place])
+        ax.plot(
+            [first + 0.04, first + 0.04, last - 0.04, last - 0.04],
+            [1.02, height, height, 1.03],
+            color=style.GREY,
+            lw=1.1,
+        )
+        ax.plot(last - 0.04, 1.03, "v", color=style.GREY, ms=5)
+        top = max(top, height)
+    return top
 
 
 def _heat_map(ax: Axes, shades: np.ndarray, left: float, right: float) -> None:

@@ -10,8 +10,55 @@ from matplotlib.colors import Normalize
 from glassnet.insight import anatomy
 from glassnet.insight.effects import central_range
 from glassnet.insight.subject import subject_of
+from glassnet.nn.network import Network
 from glassnet.plot import style
 from glassnet.plot.style import drawing
+
+_MOST_HISTOGRAMS = 24
+_HISTOGRAMS_ACROSS = 6
+
+
+@drawing
+def histograms(model: Any, x: Any, *, ax: Axes | None = None) -> Axes:
+    """How each layer's outputs are spread for these rows, before training or after. Layers of a kind share a scale."""
+    notes = []
+    if not isinstance(model, Network):
+        subject = subject_of(model, x)
+        model, x, notes = subject.networks[0], subject.matrix, style.member_note(subject)
+    with np.errstate(all="ignore"):
+        every = anatomy.layer_outputs(model, x)
+    places = np.linspace(0, len(every) - 1, min(len(every), _MOST_HISTOGRAMS)).round().astype(int)
+    shown = {name: values[np.abs(values) < 1e150] for name, values in (list(every.items())[at] for at in places)}
+    down = -(-len(shown) // _HISTOGRAMS_ACROSS)
+    across = -(-len(shown) // down)
+    ax = style.blank(ax, max(1.55 * across + 0.5, 5.5), 0.9 + 1.75 * down)
+
+    for place, (name, values) in enumerate(shown.items()):
+        line, column = divmod(place, across)
+        box = (column + 0.1) / across, (down - 1 - line + 0.17) / down, 0.8 / across, 0.58 / down
+        panel = style.tidy(ax.inset_axes(box))
+        panel.spines["left"].set_visible(False)
+        panel.set(xticks=[], yticks=[])
+        spread = f"deviation {values.std():.2g}" if values.size == every[name].size else "overflows"
+        panel.set_title(f"{style.short(name, 20)}\n{spread}", fontsize=style.SMALL, pad=4)
+        if values.size:
+            alike = [each for key, each in shown.items() if key.split()[1] == name.split()[1] and each.size]
+            low, high = _round_range(np.array([np.quantile(each, [0.002, 0.998]) for each in alike]))
+            panel.stairs(*np.histogram(np.clip(values, low, high), 31, (low, high)), fill=True, color=style.BLUE)
+            panel.set_xticks([low, high], [f"{end:z.3g}".replace("-", "\u2212") for end in (low, high)])
+    notes.append("before training" if not model.measured else "after training")
+    notes.append(f"{len(next(iter(every.values()))):,} rows")
+    notes += [f"{len(shown)} of {len(every)} layers"] if len(shown) < len(every) else []
+    return style.label(ax, "Each layer's outputs", "output", "how often", "; ".join(notes))
+
+
+def _round_range(values: np.ndarray) -> tuple[float, float]:
+    """Round ends that take in the values, and 0."""
+    low, high = min(values.min(), 0), max(values.max(), 0)
+    if low == high:
+        return -1, 1
+    unit = 10.0 ** np.floor(np.log10(max(-low, high)))
+    return unit * np.floor(low / unit), unit * np.ceil(high / unit)
 
 
 @drawing
@@ -22,9 +69,7 @@ def separation(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = No
     views = [
         every[at] for at in np.linspace(0, len(every) - 1, min(len(every), anatomy.MOST_VIEWS)).round().astype(int)
     ]
-    ax = style.canvas(ax, max(2.5 * len(views) + 0.6, 6), 4)
-    ax.spines[:].set_visible(False)
-    ax.set(xticks=[], yticks=[])
+    ax = style.blank(ax, max(2.5 * len(views) + 0.6, 6), 4)
     box = ax.get_window_extent()
     across = 2 if len(views) > 2 and box.width < 1.5 * box.height else len(views)
     down = -(-len(views) // across)
@@ -60,7 +105,7 @@ def separation(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = No
         for limit, values in zip(("xlim", "ylim"), view.points.T, strict=True):
             low, high = central_range(values)
             panel.set(**{limit: (low - (high - low) / 15, high + (high - low) / 15)})
-        panel.set_title(f"{view.name}\n{score}", fontsize=style.SMALL, pad=4)
+        panel.set_title(f"{style.short(view.name, 34)}\n{score}", fontsize=style.SMALL, pad=4)
 
     if subject.classes:
         style.legend(ax, entries, below=20)
@@ -86,7 +131,7 @@ def slope(
     """The loss as one weight moves by up to `span`, with the tangent that backpropagation gives.
 
     `parameter` is a name such as "0.weight", and `entry` a place in it such as (1, 2). By default, it is the steepest
-    of the first Dense layer's weights.
+    entry of the first weight matrix.
     """
     subject = subject_of(model, x, y)
     found = anatomy.slope(subject, parameter, entry, span)

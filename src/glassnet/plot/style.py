@@ -53,8 +53,13 @@ def drawing(draw: Callable[Arguments, Axes]) -> Callable[Arguments, Axes]:
     def with_settings(*arguments: Arguments.args, **named: Arguments.kwargs) -> Axes:
         families = list(dict.fromkeys([*matplotlib.rcParams["font.family"], *_fallback_fonts()]))
         settings: Any = {"text.parse_math": False, "text.usetex": False, "font.family": families, "font.size": NORMAL}
-        with matplotlib.rc_context(settings):
+        # Not `rc_context`, which would also undo what a notebook sets with its first figure, and blank all later ones.
+        earlier: Any = {name: matplotlib.rcParams[name] for name in settings}
+        matplotlib.rcParams.update(settings)
+        try:
             return draw(*arguments, **named)
+        finally:
+            matplotlib.rcParams.update(earlier)
 
     return with_settings
 
@@ -65,6 +70,14 @@ def canvas(ax: Axes | None, width: float = 6, height: float = 4) -> Axes:
 
         ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
     return tidy(ax)
+
+
+def blank(ax: Axes | None, width: float, height: float) -> Axes:
+    """A canvas with no frame or ticks, to lay small pictures on."""
+    ax = canvas(ax, width, height)
+    ax.spines[:].set_visible(False)
+    ax.set(xticks=[], yticks=[])
+    return ax
 
 
 def tidy(ax: Axes) -> Axes:

@@ -12,7 +12,7 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from glassnet.nn.history import History
-from glassnet.plot.curves import losses
+from glassnet.plot.runs import losses
 from glassnet.plot.style import NOTE
 
 _SETTINGS = {

@@ -23,6 +23,7 @@ from glassnet.nn.engine.evaluation import explain_overflow
 from glassnet.nn.engine.examples import Examples, ready
 from glassnet.nn.engine.plan import Plan
 from glassnet.nn.engine.running import run_once
+from glassnet.nn.nodes import every
 from glassnet.nn.own.calling import writes
 from glassnet.nn.own.not_finite import NotFiniteError
 from glassnet.nn.stack import Stack
@@ -51,9 +52,9 @@ class _Subject:
 class _Bench:
     """A private copy of the network, with one batch in its scratch memory."""
 
-    def __init__(self, stack: Stack, data: Examples, dtype: str) -> None:
+    def __init__(self, stack: Stack, data: Examples, dtype: str, training: bool = True) -> None:
         self.stack = stack = stack.copy(np.dtype(dtype))
-        self.plan, self.gradients = Plan(stack, len(data.rows), training=True), stack.parameters.filled(0)
+        self.plan, self.gradients = Plan(stack, len(data.rows), training), stack.parameters.filled(0)
         self.data = ready(stack, data._replace(targets=data.targets.astype(dtype)))
         self._forward = table(self.plan.forward() + self.plan.judge())
         self.loss()
@@ -160,8 +161,27 @@ def check_network(stack: Stack, data: Examples, tolerance: float) -> Check:
     silent = stack.size > 0 and not any(claim.any() for claim in whole.claims().values())
     entries = _WORK_IN_ALL // (len(data.rows) * (stack.size + 1000) * max(1, len(stack.parameters)))
     comparisons += [_compare(whole, name, int(np.clip(entries, 8, 1000)), rng, tolerance) for name in whole.arrays]
+    if all(comparison.agrees for comparison in comparisons):
+        notes += _notes_on_predicting(stack, data, rng, tolerance)
     doubt = "every gradient is zero, which would hide any fault. Are the units dead, or the weights all zero?"
     return Check(comparisons, notes, doubt if silent else "")
+
+
+def _notes_on_predicting(stack: Stack, data: Examples, rng: np.random.Generator, tolerance: float) -> Iterator[str]:
+    """A user's batch normalisation may have a backward pass for training alone, which is all that `fit` needs."""
+    for node in (node for node in every(stack.nodes) if node.is_own and node.ways.mixes_rows):
+        subject = _Bench(stack, data, "float64", False).layer(
+            node.name, rng.standard_normal((len(data.rows), node.outputs))
+        )
+        try:
+            right = all(comparison.agrees for comparison in _compare_alone(subject, None, rng, tolerance))
+        except Exception:
+            right = False
+        if not right:
+            yield (
+                f"The gradients of {node.title} are right in training, but not when `training` is false. "
+                "fit does not mind. net.gradients, net.trace and the pictures of gradients will be wrong."
+            )
 
 
 def _explain(error: Exception, title: str) -> str:
@@ -211,7 +231,7 @@ def _compare(subject: _Subject, name: str, entries: int, rng: np.random.Generato
 
     if all(outcome.agrees for outcome in outcomes):
         return summarise(subject.name + name, outcomes, subject.place)
-    slip = likely_slip(outcomes, claimed, subject.rows, _mended(subject, name)) or _ignores_dy(subject, name, claimed)
+    slip = _ignores_dy(subject, name, claimed) or likely_slip(outcomes, claimed, subject.rows, _mended(subject, name))
     _nudged(subject, rng, retry)
     return _signed(summarise(subject.name + name, outcomes, subject.place, slip), subject, name)
 
@@ -235,7 +255,7 @@ def _mended(subject: _Subject, name: str) -> Iterator[tuple[str, Array]]:
 
 
 def _ignores_dy(subject: _Subject, name: str, claimed: Array) -> str:
-    if subject.dy is None:
+    if subject.dy is None or not claimed.any():
         return ""
     np.negative(subject.dy, subject.dy)
     same = np.array_equal(subject.claims()[name], claimed)

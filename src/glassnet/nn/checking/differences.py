@@ -87,13 +87,15 @@ class Differences:
     def judge(self, probe: Probe, claimed: Array, corners: bool = False) -> Outcome:
         """With `corners`, a claim is also right if `f` has a kink here and the claim lies between its slopes."""
         first, bend = Outcome(probe, np.nan, np.nan, False), np.inf
+        # An epsilon can change an entry that is nearly 0 many times over, so extra tolerance goes by the largest.
+        leeway = (self.tolerance - TOLERANCE) * np.abs(claimed).max() if self.tolerance > TOLERANCE else 0
         for factor in _STEP_FACTORS:
             step = self.step * factor
             if factor < 0.3 and 10 * self.noise / step > abs(first.claimed - first.numerical):
                 continue  # Rounding at this step could fake an agreement.
             along, left, right = self.slopes(probe, claimed, step)
             numerical = (left + right) / 2
-            allowed = self.tolerance * min(abs(along), abs(numerical)) + 4 * self.noise / step
+            allowed = min(self.tolerance, TOLERANCE) * min(abs(along), abs(numerical)) + leeway + 4 * self.noise / step
             if abs(along - numerical) <= allowed:
                 return Outcome(probe, along, numerical, True)
             if factor == 1:

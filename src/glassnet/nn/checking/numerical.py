@@ -88,7 +88,7 @@ def check_gradient(f: Callable[[Any], Any], w: Any, claimed: Any, *, tolerance: 
     """True if `claimed` is the gradient of `f` at `w`. The result prints as a table, and names the likely slip.
 
     `w` and `claimed` are arrays, or dictionaries of arrays by the same names. `tolerance` is how far apart the claimed
-    and the numerical gradient may be, as a share of their size.
+    and the numerical gradient may be, as a share of an array's largest gradient.
 
     >>> w = np.array([1.0, 2.0])
     >>> bool(check_gradient(lambda w: (w**3).sum(), w, 3 * w**2))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from glassnet.compute.memory import Array
-from glassnet.nn.checking.differences import Outcome
+from glassnet.nn.checking.differences import TOLERANCE, Outcome
 
 _ALIKE = 2e-3  # Live float32 weights are no more exact than this.
 _CLOSE = 0.02
@@ -36,7 +36,7 @@ def likely_slip(
         along = np.array([np.sum(mended[outcome.probe.index] * outcome.probe.direction) for outcome in outcomes])
         if _gap(along, truths) < _ALIKE < _gap(claims, truths):
             return slip
-    return _closeness(outcomes, claims, truths)
+    return _closeness(claims, truths, float(np.abs(claimed).max()))
 
 
 def _gap(claims: Array, truths: Array) -> float:
@@ -65,20 +65,17 @@ def _factor(factor: float, rows: int | None, shape: tuple[int, ...], several: bo
     return f"{said} A constant factor is on one side only."
 
 
-def _closeness(outcomes: list[Outcome], claims: Array, truths: Array) -> str:
-    wrong = np.array([not outcome.agrees for outcome in outcomes])
-    errors = np.abs(claims - truths)[wrong] / np.maximum(np.minimum(abs(claims), abs(truths))[wrong], 1e-300)
+def _closeness(claims: Array, truths: Array, largest: float) -> str:
     gap = _gap(claims, truths)
     if gap < _CLOSE:
-        enough = 10.0 ** np.ceil(np.log10(errors.max()))
-        allow = f"tolerance={enough:g}" if enough <= 0.1 else "a larger tolerance="
+        enough = 10.0 ** np.ceil(np.log10(2 * np.abs(claims - truths).max() / largest + 2 * TOLERANCE))
         return (
             f"It is close: in all, the two differ by {gap:.1g} of their size. An epsilon that the gradient leaves out, "
-            f"as in log(y + 1e-7), would explain that. If it is meant, check with {allow}."
+            f"as in log(y + 1e-7), would explain that. If it is meant, check with tolerance={min(enough, 0.1):g}."
         )
-    if gap < 0.5 and np.median(np.abs(claims - truths) / np.maximum(np.abs(truths), 1e-300)) < _CLOSE:
+    if gap < 0.5:
         return (
-            f"Most entries are close, though in all the two differ by {gap:.1g} of their size. An epsilon or a clip, "
-            "as in log(y + 1e-7), would explain that where a value is near 0. So would one wrong case or column."
+            f"It is only roughly close: in all, the two differ by {gap:.0%}. Look for a missing term or a wrong case. "
+            "An epsilon, as in log(y + 1e-7), would explain it only if some y is about that small."
         )
     return ""

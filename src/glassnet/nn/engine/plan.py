@@ -34,7 +34,8 @@ class Plan:
     def __init__(self, stack: Stack, rows: int, training: bool = False, hurried: bool = False) -> None:
         self.stack, self.rows, self._training, self._hurried, dtype = stack, rows, training, hurried, stack.dtype
         self.nodes = {node.name: node for node in every(stack.nodes)}
-        self.binder = Binder(dtype, rows, max(node.outputs for node in self.nodes.values()), training)
+        widest = max(max(node.inputs, node.outputs) for node in self.nodes.values())
+        self.binder = Binder(dtype, rows, widest, training)
         self.idle = {name for name, node in self.nodes.items() if node.layer.noisy and not training}
         if stack.scales_first:
             self.idle.add("0")
