@@ -85,6 +85,13 @@ def test_one_slip_does_not_put_the_year_first():
     assert read([*(f"{day:%d/%m/%y}" for day in meant), "31/02/23"]) == [*meant, None]
 
 
+@pytest.mark.parametrize("cells", [[20240131, 20240201], [45322, 45323]])
+def test_numbers_under_the_name_of_a_date_are_dates(cells):
+    assert read(cells, "OrderDate") == read(cells, "day") == days((2024, 1, 31), 2, 1)
+    assert read(cells, "sales_to_date") == read(cells, "steps_per_day") == cells
+    assert read([*cells, 7], "date") == [*cells, 7]
+
+
 NOW = date.today().year
 
 

@@ -115,6 +115,9 @@ class Graph:
 
     def finish(self, about: str, metadata: dict[str, str]) -> onnx.ModelProto:
         graph = helper.make_graph(self._nodes, "glassnet", self._inputs, self._outputs, list(self._constants.values()))
+        for node in self._nodes:
+            if node.op_type == "Tokenizer":  # ONNX's checker does not know its type, and older ones crash without it.
+                graph.value_info.append(helper.make_tensor_value_info(node.output[0], onnx.TensorProto.STRING, None))
         used = {node.domain for node in self._nodes}
         opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items() if domain in used]
         model = helper.make_model(graph, opset_imports=opsets, producer_name="glassnet", ir_version=_FILE_VERSION)

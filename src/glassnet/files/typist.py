@@ -11,6 +11,7 @@ from glassnet.errors import InputError
 from glassnet.files.cellfile import CellFile
 from glassnet.files.cells import parsing
 from glassnet.files.cells.conventions import MARKS, SPREADSHEET_ERRORS, SYMBOL_MARKS, WORD_MARKS, Conventions
+from glassnet.files.cells.dates import are_dates_by_name, numbers_as_dates
 from glassnet.files.cells.numbers import are_codes
 from glassnet.files.cells.parsing import Parsed
 from glassnet.files.cells.settling import Settler
@@ -112,6 +113,11 @@ class Typist:
                     raise
                 typed[name] = column.text
         self.notes += settler.notes
+        for name in [name for name, values in typed.items() if name != target and are_dates_by_name(values)]:
+            number, typed[name] = typed[name].drop_nulls()[0], numbers_as_dates(typed[name])
+            self.notes.append(
+                Note(f'The numbers of "{name}" are dates: {number} is {typed[name].drop_nulls()[0]:%d %B %Y}.')
+            )
 
         labels = None
         if target is not None:

@@ -45,6 +45,7 @@ _ONE_WAY = (
 )
 # With points and a short year, every part must have two digits: `1.2.10` is a version.
 _ANY_WAY = r"^(?:[0-9]{1,2}[-/][0-9]{1,2}[-/](?:[0-9]{2}){1,2}|[0-9]{1,2}\. ?[0-9]{1,2}\. ?[0-9]{4}|[0-9]{2}(?:\.[0-9]{2}){2})$"  # noqa: E501
+_DATE_NAME = r"^day$|(?<!to )\b(?:date|datum|fecha)$|^(?:date|datum|fecha)\b|날짜|일자$|日付|日期"
 _ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
 
 
@@ -148,6 +149,16 @@ def _time_of_day() -> pl.Expr:
     zone = (60 * number("zone_hour") + number("zone_minute")) * pl.when(pl.col("east") == "-").then(-1).otherwise(1)
     seconds = 60 * (60 * hour + number("minute") - zone) + number("second")
     return pl.when(hour <= 24).then((seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us")))
+
+
+def are_dates_by_name(numbers: pl.Series) -> bool:
+    """Whether whole numbers under a name such as `order_date` are all `20240131`, or all a count of days."""
+    name = " ".join(re.findall(r"[A-Z]?[a-z]+|[^\W_]+", numbers.name)).lower()
+    if not (numbers.dtype.is_integer() and numbers.count() and re.search(_DATE_NAME, name)):
+        return False
+    if numbers.is_between(19_000_101, 21_001_231).all():
+        return numbers_as_dates(numbers).count() == numbers.count()
+    return numbers.is_between(20_000, 60_000).all()  # from 1954 to 2064
 
 
 def numbers_as_dates(numbers: pl.Series) -> pl.Series:
