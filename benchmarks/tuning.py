@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glassnet.model.fitting import prepare
+from glassnet.model.preparing import prepare
 from glassnet.model.problem import Problem, pose
 from glassnet.model.settings import Settings
 from glassnet.tuning.folds import Folds

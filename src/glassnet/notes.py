@@ -8,7 +8,7 @@ from typing import Any
 Voice = Callable[[str, Any], str | None]
 """Spells an option, given its name in Python and a value or None. It gives None for one that the interface lacks."""
 
-_LISTS = ("missing", "ignore", "keep", "categories")
+_LISTS = ("missing", "ignore", "keep", "categories", "text")
 
 
 def in_python(option: str, value: Any) -> str:

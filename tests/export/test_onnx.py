@@ -122,7 +122,7 @@ def in_python(column, texts):
 
 
 def code_finder(cells):
-    column, _ = CategoryColumn.learn("c", np.array(cells, object), Hindsight(np.empty(0), np.empty(0)))
+    column, _ = CategoryColumn.learn("c", np.array(cells, object), Hindsight(np.empty((0, 0)), np.empty(0)))
     graph = Graph(["c", "codes"])
     graph.output("codes", find_codes(graph, graph.input("c", object, None, ""), column.lookup, MARKS), "")
     run = runner(graph.finish("", {}))

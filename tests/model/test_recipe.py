@@ -40,11 +40,11 @@ def test_the_best_share_is_that_of_least_squares():
 def test_each_style_is_kept_in_proportion_to_its_worth(sharp_error, smooth_error, kept):
     rng, recipe = np.random.default_rng(0), Recipe(Settings(members=10), Quantities.learn([0.0]), 1, 1)
     members = [
-        Member(style, turn, None, None, rng.normal(0, error, (5000, 1)))
+        Member(style, turn, gn.Network([gn.Dense(1)], gn.MeanSquaredError()), None, rng.normal(0, error, (5000, 1)))
         for turn in range(5)
         for style, error in [(SHARP, sharp_error), (SMOOTH, smooth_error)]
     ]
-    blended, _ = blend(recipe, members, [EncodedRows(None, np.zeros((5000, 1)), None)] * 5)
+    blended, *_ = blend(recipe, members, [EncodedRows(None, np.zeros((5000, 1)), None, None)] * 5)
     assert [member.style for member in blended] == kept
 
 

@@ -27,6 +27,10 @@ ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model saved 
 Answers = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The column of answers, if it is not named as in training.")
 ]
+Interval = Annotated[
+    float | None,
+    typer.Option(metavar="SHARE", help="Add `low` and `high`: a range that holds this share, such as 0.9."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
 

@@ -26,7 +26,7 @@ def check(
         subject = model_subject(model, *read_labelled(model, file, reading, target))
         for result in check_networks(subject):
             results.append(result)
-            update(len(results) / len(model.networks))
+            update(len(results) / len(model.members))
 
     rows = min(CHECKED_ROWS, len(subject.matrix))
     if json:

@@ -52,8 +52,15 @@ def explain(
     lines = found.largest(_LINES)
     longest = max((abs(push) for *_, push in lines), default=0) or 1
     pushes = [
-        (name, cell, found.spell(push, signed=True), "-+"[push > 0] * round(abs(push) / longest * _BAR))
+        (
+            name,
+            cell if len(cell) <= 40 else f"{cell[:37]}...",
+            found.spell(push, signed=True),
+            "-+"[push > 0] * round(abs(push) / longest * _BAR),
+        )
         for name, cell, push in lines
     ]
     total = ("in all", "", found.spell(found.value - found.average, signed=True), "")
     show_table([("column", "cell", "push", ""), *pushes, total], right=(2,))
+    for sentence in found.on_words:
+        terminal.say(f"\n{sentence}")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Json, ModelFile
+from glassnet.cli.arguments import Interval, Json, ModelFile
 from glassnet.errors import InputError
 
 _LINES_SHOWN = 40
@@ -18,6 +18,7 @@ def export(
         Path | None,
         typer.Option(metavar="FILE.onnx", help="Where to write it. By default, named like MODEL.", show_default=False),
     ] = None,
+    interval: Interval = None,
     json: Json = False,
 ) -> None:
     """Write a model as ONNX, with its column handling, so that it runs with no Python.
@@ -36,7 +37,7 @@ def export(
         if out.exists():
             raise InputError(f"{out} exists already. To replace it, or to choose another name, give --out.")
     check_output(out, model)
-    converted = write_onnx(loaded, out)
+    converted = write_onnx(loaded, out, interval)
 
     inputs, outputs = (
         {value.name: value.doc_string for value in values} for values in (converted.graph.input, converted.graph.output)

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import ModelFile, Reading, TableArgument, new_rows, reads_table
+from glassnet.cli.arguments import Interval, ModelFile, Reading, TableArgument, new_rows, reads_table
 from glassnet.errors import InputError
 from glassnet.notes import counted
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from glassnet.files.streaming import NewRows
     from glassnet.files.writing import Outgoing
     from glassnet.model.fitted import Model
@@ -32,6 +34,7 @@ def predict(
         float | None,
         typer.Option(metavar="P", help="Of two classes, predict the positive one from this probability up."),
     ] = None,
+    interval: Interval = None,
     *,
     reading: Reading,
 ) -> None:
@@ -42,6 +45,7 @@ def predict(
     \b
     Examples:
       glassnet predict penguins.glassnet new.csv
+      glassnet predict sales.glassnet next-month.csv --interval 0.9
       glassnet predict churn.glassnet may.xlsx --threshold 0.2 -o calls.xlsx
     """
     from glassnet.files.atomic import check_output
@@ -53,13 +57,22 @@ def predict(
     model = load_model(model_file)
     if threshold is not None:
         _check_threshold(model, threshold)
+
+    def answer(table: "pl.DataFrame", unseen: Counter[str]) -> list["pl.Series"]:
+        if interval is None:
+            return model.target.answer_columns(model.outputs(table, unseen), threshold)
+        found = model.intervals(table, interval, unseen)
+        columns = [model.target.answer_columns(found[:, :, at], None) for at in range(3)]
+        named = zip(("prediction", "low", "high"), columns, strict=True)
+        return [each.alias(each.name.replace("prediction", name)) for name, series in named for each in series]
+
     rows = new_rows(file, model.wanted(), reading)
     if out is None:
-        for block in csv_blocks(_answered(model, rows, threshold, lambda fraction: None)):
+        for block in csv_blocks(_answered(model, rows, answer, lambda fraction: None)):
             terminal.write_data(block)
         return
     with terminal.progress("Predicting") as update:
-        write_table(_answered(model, rows, threshold, update), out)
+        write_table(_answered(model, rows, answer, update), out)
     terminal.note(f"Wrote {counted(rows.count)} to {out}")
 
 
@@ -74,7 +87,7 @@ def _check_threshold(model: "Model", threshold: float) -> None:
 
 
 def _answered(
-    model: "Model", rows: "NewRows", threshold: float | None, update: Callable[[float], None]
+    model: "Model", rows: "NewRows", answer: Callable[..., list["pl.Series"]], update: Callable[[float], None]
 ) -> Iterator["Outgoing"]:
     from glassnet.data.encoding import warn_of_unseen
     from glassnet.insight.findings.drift import DriftWatch
@@ -83,8 +96,7 @@ def _answered(
     watch = DriftWatch(model, categories=False)
     for chunk in rows.every_row():
         watch.add(chunk.table)
-        answers = model.target.answer_columns(model.outputs(chunk.table, unseen), threshold)
-        yield rows.with_answers(chunk, answers)
+        yield rows.with_answers(chunk, answer(chunk.table, unseen))
         update(rows.file.fraction_read)
     warn_of_unseen(unseen)
     if drift := watch.finding():

@@ -15,7 +15,7 @@ from glassnet.model.fitted import Model
 from glassnet.model.metrics import Metrics, spell_measure
 from glassnet.model.problem import Problem
 from glassnet.model.targets.target_kind import Target
-from glassnet.notes import counted, on_command_line
+from glassnet.notes import Note, counted, on_command_line
 
 _NAMES_SHOWN = 40
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
@@ -25,7 +25,7 @@ def show_problem(file: Path, source: Source, problem: Problem, *, quiet: bool = 
     """Say how the file was read and how each column is used. If `quiet`, only warn, on standard error."""
     roles, notes, encoding = problem.roles, [*source.notes, *problem.notes], source.conventions.encoding
     for note in notes:
-        if note.doubtful and (quiet or not note.advice or note.advice.option != "keep"):  # the table tells of those
+        if note.doubtful and (quiet or not _tells_of_identifier(note, roles.identifiers)):  # the table tells of those
             terminal.warn(note.worded(on_command_line))
     if quiet:
         return
@@ -64,6 +64,10 @@ def show_problem(file: Path, source: Source, problem: Problem, *, quiet: bool = 
         terminal.say("To use an ignored column anyway, give --keep COLUMN.")
 
 
+def _tells_of_identifier(note: Note, identifiers: list[str]) -> bool:
+    return note.advice is not None and note.advice.option == "keep" and note.advice.values[0] in identifiers
+
+
 def show_score(model: Model, defaults: Metrics | None = None) -> None:
     """Print the held-out score beside plain guessing, and beside that of the default settings if it is given."""
     terminal.say()
@@ -72,6 +76,8 @@ def show_score(model: Model, defaults: Metrics | None = None) -> None:
         return
     terminal.say(f"Scored on {model.score.split}.")
     show_metrics(model.target, model.score.metrics, model.score.guessing, defaults)
+    if model.score.on_ranges:
+        terminal.say(f"\n{model.score.on_ranges}")
 
 
 def show_metrics(target: Target, metrics: Metrics, guessing: Metrics, defaults: Metrics | None = None) -> None:
@@ -114,6 +120,8 @@ def describe(file: Path, source: Source, problem: Problem, model: Model) -> dict
         "metrics": {key: score and score.metrics.get(key) for key in model.target.measures}
         | (score.metrics if score else {}),
         "guessing": score and score.guessing,
+        "coverage": score and score.coverage,
+        "time": problem.time_name,
         "settings": vars(model.settings),
     }
 

@@ -38,6 +38,7 @@ Categories = Annotated[
     _option(_COLUMNS, "COLUMN", "Use numbers as categories; may be repeated.", "--category", "--categories"),
 ]
 Keep = Annotated[list[str] | None, _option(_COLUMNS, "COLUMN", "Use what looks like an identifier; may be repeated.")]
+FreeText = Annotated[list[str] | None, _option(_COLUMNS, "COLUMN", "Read as free text, word by word; may be repeated.")]
 ClassWeight = Annotated[Literal["balanced"] | None, _option(_SETTINGS, None, "Make each class count equally.")]
 
 
@@ -56,6 +57,7 @@ def train(
     ignore: Ignore = None,
     categories: Categories = None,
     keep: Keep = None,
+    text: FreeText = None,
     hidden: Annotated[
         str | None, _option(_SETTINGS, "N,N", "One plain network with these layers, as in 25,25.")
     ] = None,
@@ -100,7 +102,7 @@ def train(
             raise InputError(f"{report} cannot hold both the model and the report. Give them different names.")
     source, problem = read_problem(
         file, target, task, reading, groups=group, times=time, ignore=ignore, categories=categories, keep=keep,
-        class_weight=class_weight,
+        text=text, class_weight=class_weight,
     )  # fmt: skip
     summary.show_problem(file, source, problem, quiet=json)
 
@@ -137,8 +139,10 @@ def read_problem(file: Path, target: str, task: Any, reading: Reading, **options
     from glassnet.model.problem import pose_source
 
     with terminal.progress(f"Reading {file.name}"):
-        named: dict[str, Any] = {option: options.get(option) or () for option in ("categories", "ignore")}
-        source = read_source(file, target=target, **named, **reading)
+        kept_as_text = [*(options["categories"] or ()), *(options["text"] or ())]
+        source = read_source(
+            file, target=target, categories=kept_as_text, ignore=options.get("ignore") or (), **reading
+        )
         return source, pose_source(source, task, **options)
 
 

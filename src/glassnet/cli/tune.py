@@ -35,6 +35,7 @@ def tune(
     ignore: train.Ignore = None,
     categories: train.Categories = None,
     keep: train.Keep = None,
+    text: train.FreeText = None,
     class_weight: train.ClassWeight = None,
     *,
     reading: Reading,
@@ -58,7 +59,7 @@ def tune(
             raise InputError(f"--out and --study are both {out}, so the model would replace the study.")
     source, problem = train.read_problem(
         file, target, task, reading, groups=group, times=time, ignore=ignore, categories=categories, keep=keep,
-        class_weight=class_weight,
+        text=text, class_weight=class_weight,
     )  # fmt: skip
     summary.show_problem(file, source, problem, quiet=json)
 

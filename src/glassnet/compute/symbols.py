@@ -124,8 +124,8 @@ def in_order(results: Iterable[Any]) -> list[Symbol]:
 
 
 def take_rows(table: np.ndarray, places: Any) -> Any:
-    """`table[places]`, which NumPy would not let a symbol record."""
-    return record("take_rows", table, places) if isinstance(places, Symbol) else table[places]
+    """`table[places]` for one column of whole numbers, which NumPy would not let a symbol record."""
+    return record("take_rows", table, places) if isinstance(places, Symbol) else table[places.astype(np.intp).ravel()]
 
 
 def erf(x: Any) -> Any:

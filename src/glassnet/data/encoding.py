@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,7 +26,7 @@ _CELLS_AT_ONCE = 1 << 19
 
 @dataclass(frozen=True)
 class Encoding(Features, Lasting):
-    """Turns rows into one float32 matrix. Its first `numbers` columns are continuous, and the rest are 0 or 1."""
+    """Turns rows into one float32 matrix. Its first `numbers` columns are continuous, and 0/1 inputs follow."""
 
     names: list[str]
     """Every input column of the training table, in order, used or not."""
@@ -67,7 +67,12 @@ class Encoding(Features, Lasting):
 
     @cached_property
     def numbers(self) -> int:
-        return sum(entry.part not in ("missing", "is") for entry in self.inputs)
+        return sum(entry.part not in ("missing", "is", "straight") for entry in self.inputs)
+
+    @cached_property
+    def straight(self) -> int:
+        """How many of the last inputs are for linear members only."""
+        return sum(entry.part == "straight" for entry in self.inputs)
 
     @cached_property
     def places(self) -> dict[str, np.ndarray]:
@@ -87,6 +92,12 @@ class Encoding(Features, Lasting):
     def chunk_rows(self) -> int:
         """How many rows to encode at a time, so that memory does not grow with the table."""
         return max(256, _CELLS_AT_ONCE // max(self.width, 64))
+
+    def with_column(self, column: Column) -> "Encoding":
+        """The encoding with another column in the place of the one of that name."""
+        kind = f"{column.kind}_columns"
+        changed: Any = {kind: [column if each.name == column.name else each for each in getattr(self, kind)]}
+        return replace(self, **changed)
 
     def locate(self, table: Table) -> dict[str, int]:
         """Where each used column is in a new table: by name, or by position if either side has no names."""

@@ -29,7 +29,7 @@ _MEASUREMENT = re.compile(
 )
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     """`PassengerId`, `passenger_id` and `Passenger ID` all give `passenger` and `id`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\x00-ɏ])(?=[A-Za-z])", " ", name).casefold()
     spaced = re.sub(r"(번호|番号|编号|아이디)$|^#$", " id", spaced)
@@ -43,12 +43,12 @@ def _words(name: str) -> list[str]:
 
 def names_individual(name: str) -> bool:
     """Whether a name is like `customer`, `patient_no` or `id_client`."""
-    words = set(_words(name))
+    words = set(words_of(name))
     return bool(words & _INDIVIDUALS) and words <= _INDIVIDUALS | _IDENTIFIER_WORDS | _NUMBERING_WORDS
 
 
 def _says_id(name: str) -> bool:
-    words = _words(name)
+    words = words_of(name)
     return bool(words) and (words[-1] in _IDENTIFIER_WORDS or words[0] == "id")
 
 
@@ -59,7 +59,7 @@ def names_identifier(name: str) -> bool:
 
 def names_postcode(name: str) -> bool:
     """Whether a name is like `zip` or `postal_code`, whose numbers are places and not amounts."""
-    return _POSTCODE.search(" ".join(_words(name))) is not None
+    return _POSTCODE.search(" ".join(words_of(name))) is not None
 
 
 def are_whole(numbers: np.ndarray) -> bool:
@@ -77,7 +77,7 @@ def is_unique_text(name: str, distinct: Distinct) -> bool:
 
 def is_row_number(name: str, whole: np.ndarray, *, first: bool, classify: bool, company: bool) -> bool:
     """Whether a column of whole numbers only numbers the rows. `company`: the table has other inputs."""
-    words = _words(name)
+    words = words_of(name)
     by_name = names_identifier(name) or (bool(words) and (words[-1] in _ROW_WORDS or words[-1] in _NUMBERING_WORDS))
     low, span = whole.min(), np.ptp(whole) + 1
     if not (by_name or span <= 5 * len(whole)) or len(whole) < 4 or len(np.unique(whole)) < 0.99 * len(whole):
@@ -99,7 +99,7 @@ def may_repeat(distinct: Distinct) -> bool:
 
 def may_name_individuals(name: str, numbers: np.ndarray, answers: np.ndarray) -> bool:
     """A quick look at whole numbers under a name that says nothing: whether each value has an answer of its own."""
-    if _MEASUREMENT.search(f"{' '.join(_words(name))} {name}"):
+    if _MEASUREMENT.search(f"{' '.join(words_of(name))} {name}"):
         return False
     if len(numbers) > _SAMPLE_ROWS:
         rows = np.random.default_rng(0).choice(len(numbers), _SAMPLE_ROWS, replace=False)
@@ -111,7 +111,7 @@ def is_repeated(
     name: str, distinct: Distinct, measurements: Iterable[np.ndarray], answers: np.ndarray | None = None
 ) -> bool:
     """Whether a column names the individuals that rows belong to, and is not just a category with many values."""
-    if names_individual(name) and len(_words(name)) > 1:
+    if names_individual(name) and len(words_of(name)) > 1:
         return True
     if len(distinct.values) < 20 or names_postcode(name):  # `type_id` with a handful of values is a category
         return False

@@ -8,8 +8,10 @@ import numpy as np
 
 from glassnet.data import identifiers
 from glassnet.data.cells import cell_type, settle_table
+from glassnet.data.kinds.category_column import MOST_ONE_HOT
 from glassnet.data.table import Table, as_floats
 from glassnet.data.values import Distinct
+from glassnet.data.words import holds_words
 from glassnet.errors import InputError
 from glassnet.files.names import quoted
 from glassnet.files.size_limits import check_columns
@@ -39,7 +41,9 @@ class Roles:
             )
 
 
-def type_columns(table: Table, ignore: Mapping[str, str] = {}, categories: Collection[str] = ()) -> tuple[Table, Roles]:
+def type_columns(
+    table: Table, ignore: Mapping[str, str] = {}, categories: Collection[str] = (), text: Collection[str] = ()
+) -> tuple[Table, Roles]:
     """Each column's kind by what it holds, and the table with its text settled. `ignore` maps names to reasons."""
     _check_shape(table)
     roles = Roles()
@@ -47,9 +51,9 @@ def type_columns(table: Table, ignore: Mapping[str, str] = {}, categories: Colle
         if name in ignore:
             roles.leave_out(name, ignore[name])
             continue
-        holds = "text" if declared or name in categories else cell_type(table, place)
+        holds = "text" if declared or name in categories or name in text else cell_type(table, place)
         is_category = holds == "text" or (holds == "number" and identifiers.names_postcode(name))
-        roles.kinds[name] = "category" if is_category else holds
+        roles.kinds[name] = "category" if is_category and name not in text else holds
     table, roles.notes = settle_table(table, dict(enumerate(roles.kinds.values())))
     return table, roles
 
@@ -60,24 +64,28 @@ def choose_roles(
     *,
     classify: bool,
     keep: Collection[str] = (),
+    categories: Collection[str] = (),
     groups: np.ndarray | None = None,
     answers: np.ndarray | None = None,
     more_to_come: bool = False,
 ) -> None:
-    """Leave out the columns that would teach nothing or mislead, unless they are in `keep`.
+    """Leave out the columns that would teach nothing or mislead, unless they are in `keep` or `categories`.
 
     With `more_to_come`, these are only the first rows, and a column that does not vary yet is kept. `answers`, a
     number for each row, help to show identifiers.
     """
-    company = len(table.names) - len(roles.reasons) > 1
+    company, declared = len(table.names) - len(roles.reasons) > 1, table.declares_categories()
     repeated: dict[str, Distinct] = {}
     for place, (name, kind) in enumerate(roles.kinds.items()):
-        if kind == "ignored" or name in keep:
+        if kind in ("ignored", "text") or name in categories:
             continue
         cells = table.cells(place)
         if kind == "category":
             distinct = Distinct.of(cells)
-            roles.notes += distinct.notes(name)
+            if _is_free_text(name, distinct, declared[place]):
+                roles.kinds[name] = "text"
+            else:
+                roles.notes += distinct.notes(name)
             filled, varies = int(distinct.counts.sum()), len(distinct.values) > 1
         else:
             numbers = as_floats(cells)
@@ -85,7 +93,7 @@ def choose_roles(
             filled = len(present)
             varies = filled > 0 and (present.min() < present.max() or np.isinf(present[0]))
 
-        if more_to_come and not varies:
+        if name in keep or (more_to_come and not varies):
             continue
         if not filled:
             roles.leave_out(name, "every cell is empty")
@@ -93,7 +101,8 @@ def choose_roles(
             roles.leave_out(name, "every row has the same value")
         elif kind == "category":
             if identifiers.is_unique_text(name, distinct):
-                roles.leave_out(name, "nearly every row has its own value, like an identifier", identifier=True)
+                if roles.kinds[name] != "text":
+                    roles.leave_out(name, "nearly every row has its own value, like an identifier", identifier=True)
             elif table.named and identifiers.may_repeat(distinct):
                 repeated[name] = distinct
         elif kind == "number" and table.named and identifiers.are_whole(present):
@@ -121,6 +130,11 @@ def _check_shape(table: Table) -> None:
     if len(set(table.names)) < len(table.names):
         twice = [name for name, count in Counter(table.names).items() if count > 1]
         raise InputError(f"Several columns are named {quoted(twice)}. Give each column its own name.")
+
+
+def _is_free_text(name: str, distinct: Distinct, declared_category: bool) -> bool:
+    many = identifiers.is_unique_text(name, distinct) or (len(distinct.values) > MOST_ONE_HOT and not declared_category)
+    return many and not identifiers.names_identifier(name) and holds_words(distinct.values)
 
 
 def _leave_out_repeated(

@@ -14,9 +14,10 @@ from glassnet.errors import InputError, warn_of
 from glassnet.estimators.seeing_inside import SeeingInside
 from glassnet.export import write_onnx
 from glassnet.files.atomic import PathLike
+from glassnet.model.continuing import start_model, train_further
 from glassnet.model.file import save_model
 from glassnet.model.fitted import Model
-from glassnet.model.fitting import fit_model, start_model, train_further
+from glassnet.model.fitting import fit_model
 from glassnet.model.metrics import Metrics
 from glassnet.model.problem import Names, Problem, labelled_rows, pose, split_target
 from glassnet.model.scoring import evaluate
@@ -45,6 +46,7 @@ class Estimator(SeeingInside, BaseEstimator):
     ignore: Names = None
     categories: Names = None
     keep: Names = None
+    text: Names = None
     n_jobs: int | None = None
     random_state: Any = None
 
@@ -68,7 +70,8 @@ class Estimator(SeeingInside, BaseEstimator):
             y: A label for each row, or the name of a column of `X`. Rows without a label are left out.
             sample_weight: How much each row counts.
             groups: A column's name, or a value for each row. A group is never split between training and validation.
-            times: A column's name, or a date or number for each row. Validation rows are then the latest.
+            times: A column's name, or a date or number for each row; by default, a column that dates the rows.
+                Later rows decide how far a trend goes on.
             validation: `(X, y)` or `(X, y, weights)` to watch, in place of rows held out from `X`.
             record: Keep each layer's statistics, for `gn.plot.activations`, `gradients` and `dead_units`.
         """
@@ -88,9 +91,9 @@ class Estimator(SeeingInside, BaseEstimator):
         """Write a model file, which `gn.load` and the command line open."""
         save_model(self._fitted(), path)
 
-    def to_onnx(self, path: PathLike) -> None:
-        """Write the whole model, with its column handling, as ONNX. Needs the `onnx` extra."""
-        write_onnx(self._fitted(), path)
+    def to_onnx(self, path: PathLike, interval: float | None = None) -> None:
+        """Write the whole model as ONNX, with the ends of a range if `interval` is given. Needs the `onnx` extra."""
+        write_onnx(self._fitted(), path, interval)
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
@@ -120,7 +123,7 @@ class Estimator(SeeingInside, BaseEstimator):
 
     @property
     def columns_(self) -> dict[str, str]:
-        """How each input column is used: number, category, date or ignored."""
+        """How each input column is used: number, category, date, text or ignored."""
         return self._fitted().encoding.kinds
 
     @property
@@ -161,7 +164,9 @@ class Estimator(SeeingInside, BaseEstimator):
         return int(state)
 
     def _pose(self, X: Any, y: Any, **options: Any) -> Problem:
-        problem = pose(X, y, self._task, ignore=self.ignore, categories=self.categories, keep=self.keep, **options)
+        problem = pose(
+            X, y, self._task, ignore=self.ignore, categories=self.categories, keep=self.keep, text=self.text, **options
+        )
         warn_of(problem.notes)
         return problem
 

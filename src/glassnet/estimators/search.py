@@ -85,6 +85,10 @@ class Search(MetaEstimatorMixin, BaseEstimator):
     def predict_log_proba(self, X: Any) -> np.ndarray:
         return self._best().predict_log_proba(X)
 
+    @_offers("predict_interval")
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        return self._best().predict_interval(X, coverage)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         return self._best().score(X, y, sample_weight)
 
@@ -92,8 +96,8 @@ class Search(MetaEstimatorMixin, BaseEstimator):
         """Write the best estimator as an ordinary model file."""
         self._best().save(path)
 
-    def to_onnx(self, path: PathLike) -> None:
-        self._best().to_onnx(path)
+    def to_onnx(self, path: PathLike, interval: float | None = None) -> None:
+        self._best().to_onnx(path, interval)
 
     @property
     def model_(self) -> Any:

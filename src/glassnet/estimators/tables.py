@@ -36,6 +36,7 @@ class Classifier(ClassifierMixin, Estimator):
         ignore: Columns to leave out, by name or by position from 0.
         categories: Columns to use as categories, though they hold numbers.
         keep: Columns to use, though they look like identifiers.
+        text: Columns to read as free text, word by word.
         n_jobs: The most cores to use; by default all. The result is the same.
         random_state: A seed, for a result that can be repeated.
         class_weight: "balanced", or a dictionary of labels and weights.
@@ -111,6 +112,14 @@ class Regressor(RegressorMixin, Estimator):
         """R squared on the rows that have a label. If those are all alike, it is 1 for no error and otherwise 0."""
         metrics = self._metrics(X, y, sample_weight)
         return float(metrics["rmse"] == 0) if metrics["r2"] is None else metrics["r2"]
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """(rows, 2): the low and the high end of a range that holds this share of true values.
+
+        With several targets, it is (rows, targets, 2).
+        """
+        ends = self._fitted().intervals(X, coverage)[:, :, 1:]
+        return ends[:, 0] if ends.shape[1] == 1 else ends
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train for one epoch on these rows. A first call learns the column handling and the target's scale."""

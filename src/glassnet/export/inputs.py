@@ -9,9 +9,11 @@ import numpy as np
 from glassnet.data.cells import marked_values
 from glassnet.data.encoding import Encoding
 from glassnet.data.kinds.column import Column, Parts, in_order
+from glassnet.data.kinds.text_column import TextColumn
 from glassnet.data.values import Lookup
 from glassnet.export.graph import Graph, Tensor
 from glassnet.export.lookup import find_codes
+from glassnet.export.streams import add_up_words
 from glassnet.export.tracing import trace
 
 
@@ -20,9 +22,9 @@ class TableGraph(Graph):
 
     def __init__(self, encoding: Encoding, outputs: Collection[str]) -> None:
         super().__init__([*encoding.columns, *outputs])
-        self.conventions = encoding.conventions
+        self.conventions, self._texts = encoding.conventions, dict[str, Tensor]()
         parts = [each for kind, columns in encoding.by_kind() for each in kind.export_all(columns, self)]
-        self.matrix = self.beside([self.cast(block, np.float32) for _, block in in_order(parts)])
+        self.matrix = self.as_inputs([block for _, block in in_order(parts)])
         """What `encoding.encode` gives."""
         order = {name: place for place, name in enumerate(encoding.columns)}
         self._inputs.sort(key=lambda declared: order[declared.name])
@@ -39,7 +41,18 @@ class TableGraph(Graph):
 
     def codes(self, name: str, lookup: Lookup, marks: Lookup) -> Tensor:
         """Declare a column of text, and give each cell's place in the lookup."""
-        return self.as_column(find_codes(self, self.input(name, object, None, "text; empty if missing"), lookup, marks))
+        return self.as_column(find_codes(self, self._text(name), lookup, marks))
+
+    def words(self, column: TextColumn) -> Tensor:
+        return add_up_words(self, column, self._text(column.name))
+
+    def as_inputs(self, blocks: Sequence[Tensor]) -> Tensor:
+        return self.beside([self.cast(block, np.float32) for block in blocks])
+
+    def _text(self, name: str) -> Tensor:
+        if name not in self._texts:
+            self._texts[name] = self.input(name, object, None, "text; empty if missing")
+        return self._texts[name]
 
     def parts(self, encode: Callable[[Any], Parts], values: Tensor) -> Parts:
         return trace(self, encode, np.float64, values)

@@ -1,7 +1,7 @@
-"""A whole model, or a hand-built network, as an ONNX graph."""
+"""A network as an ONNX graph."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import onnx
@@ -15,41 +15,16 @@ from glassnet.nn.losses import BinaryCrossEntropy, Loss, SoftmaxCrossEntropy
 from glassnet.nn.network import Network
 from glassnet.nn.nodes import Node, apply_layer
 
-if TYPE_CHECKING:
-    from glassnet.model.fitted import Model
-
 PREDICTION, PROBABILITIES = "prediction", "probabilities"
 
 
-def convert(model: "Model | Network") -> onnx.ModelProto:
-    try:
-        return _convert_network(model) if isinstance(model, Network) else _convert_model(model)
-    except UnicodeEncodeError as error:
-        raise InputError(f"ONNX holds text as UTF-8, and {error.object[:60]!r} cannot be written in it.") from None
-
-
-def _convert_model(model: "Model") -> onnx.ModelProto:
-    from glassnet.export.inputs import TableGraph  # A hand-built network does not pay for Polars.
-
-    outputs = [PREDICTION, PROBABILITIES] if model.target.class_names else [PREDICTION]
-    for name in model.encoding.columns:
-        if not name or name in outputs:
-            cause = "an output has that name" if name else "an input needs a name"
-            raise InputError(f'Column "{name}" cannot be exported: in ONNX, {cause}. Rename it, and train again.')
-    graph = TableGraph(model.encoding, outputs)
-    scores = [_scores(graph, network, graph.matrix) for network in model.networks]
-    mean = trace(graph, lambda *each: sum(map(model.from_scores, each)) / len(each), np.float64, *scores)
-    metadata = {"task": model.task, "target": model.target.name or ""} | model.target.export(graph, mean)
-    return graph.finish("A glassnet model, with its column handling.", metadata)
-
-
-def _convert_network(network: Network) -> onnx.ModelProto:
+def convert_network(network: Network) -> onnx.ModelProto:
     loss = network.loss_function
     if not any(type(loss).predict is kind.predict for kind in built_in(Loss).values()):  # the rest only trains
         raise _own_code(f"The loss {loss.label}")
     graph = Graph(["x", PREDICTION, PROBABILITIES])
     x = graph.input("x", _precision(network, 0), network.widths[0], "the network's inputs")
-    outputs = trace(graph, loss.predict, network.dtype, _scores(graph, network, x))
+    outputs = trace(graph, loss.predict, network.dtype, scores_of(graph, network, x))
     if isinstance(loss, SoftmaxCrossEntropy):
         graph.output(PREDICTION, graph.likeliest(outputs), "the class number")
         graph.output(PROBABILITIES, outputs, "one for each class")
@@ -62,7 +37,7 @@ def _convert_network(network: Network) -> onnx.ModelProto:
     return graph.finish("A glassnet network.", {})
 
 
-def _scores(graph: Graph, network: Network, x: Tensor) -> Tensor:
+def scores_of(graph: Graph, network: Network, x: Tensor) -> Tensor:
     """What `network.scores(x)` gives."""
     by_layer: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     for key, array in network.arrays().items():

@@ -4,17 +4,18 @@ Start from another row, and give it this row's cells one column at a time, in a 
 moves by at each step is put down to that column, and the steps are averaged over many rows and orders.
 """
 
-from dataclasses import dataclass
+import textwrap
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from glassnet.errors import InputError
 from glassnet.insight.sampling import sample_rows
-from glassnet.insight.subject import Subject, fitted, network_subject, row_subject
+from glassnet.insight.subject import Subject, Variable, fitted, network_subject, row_subject
 from glassnet.nn.engine.examples import as_inputs
 from glassnet.nn.network import Network
-from glassnet.printing import html_table, text_table
+from glassnet.printing import html_table, listed, text_table
 
 FEWEST_TO_AVERAGE = 20
 _PREDICTIONS = 100_000
@@ -35,6 +36,8 @@ class Explanation:
     contributions: dict[str, float]
     cells: dict[str, str]
     """The row's cells, as text."""
+    words: dict[str, dict[str, float]] = field(default_factory=dict)
+    """For each column of free text: how much higher `value` is with each word than without it, largest first."""
 
     def largest(self, most: int) -> list[tuple[str, str, float]]:
         """Each column's name, cell and push. Past `most` lines, the rest are summed in the last."""
@@ -52,6 +55,15 @@ class Explanation:
         return format(value, f"{'+' if signed else ''}z,.{max(2 - int(np.floor(np.log10(largest))), 0)}f")
 
     @property
+    def on_words(self) -> list[str]:
+        """A sentence for each column of free text."""
+        sentences = []
+        for name, pushes in self.words.items():
+            if largest := [f'"{word}" ({self.spell(push, signed=True)})' for word, push in pushes.items()][:5]:
+                sentences.append(f'In "{name}", the words that matter most are {listed(largest, 5)}.')
+        return sentences
+
+    @property
     def headline(self) -> str:
         return (
             f"The {self.explained} is {self.spell(self.value)} for this row, "
@@ -63,10 +75,10 @@ class Explanation:
         return [["column", "cell", "push"], *pushes]
 
     def __repr__(self) -> str:
-        return text_table(self.headline, self._rows())
+        return text_table(self.headline, self._rows(), self.on_words)
 
     def _repr_html_(self) -> str:
-        return html_table(self.headline, self._rows())
+        return html_table(self.headline, self._rows(), self.on_words)
 
 
 def explain(
@@ -103,11 +115,24 @@ def explain(
 
     pushes = _shapley(others, own.matrix[0], output, outputs[output] - means[output])
     ranked = sorted(zip(own.variables, pushes.tolist(), strict=True), key=lambda pair: -abs(pair[1]))
-    cells = {name: column.spell(column.values[0]) for name, column in own.variables.items()}
+    cells = {name: _cell(column) for name, column in own.variables.items()}
+    words = {name: _words(own, column, output) for name, column in own.variables.items() if column.axis == "words"}
     contributions = dict(ranked) | dict.fromkeys(ignored, 0.0)
     return Explanation(
-        prediction, explained, float(outputs[output]), float(means[output]), average_of, contributions, cells
+        prediction, explained, float(outputs[output]), float(means[output]), average_of, contributions, cells, words
     )
+
+
+def _cell(variable: Variable) -> str:
+    if variable.axis != "words":
+        return variable.spell(variable.values[0])
+    return textwrap.shorten(variable.texts[0], 200, placeholder="...") or "(empty)"
+
+
+def _words(own: Subject, variable: Variable, output: int) -> dict[str, float]:
+    from glassnet.insight.word_effects import word_effects
+
+    return {each.word: each.push for each in word_effects(own, variable, output)[:20]}
 
 
 def _average_of_table(model: Any, x: Any, background: Any) -> tuple[Subject, np.ndarray | None, str]:

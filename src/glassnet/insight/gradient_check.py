@@ -12,4 +12,6 @@ CHECKED_ROWS = 32
 def check_networks(subject: Subject) -> Iterator[Check]:
     """One result for each network, worked out as it is asked for."""
     rows = sample_rows(len(subject.matrix), CHECKED_ROWS)
-    return (network.check(subject.matrix[rows], subject.answers[rows]) for network in subject.networks)
+    return (
+        network.check(subject.matrix[rows], subject.answers[rows]) for network in (*subject.networks, *subject.lines)
+    )

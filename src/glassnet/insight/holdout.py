@@ -6,6 +6,7 @@ of training, column handling included, is first run without some rows, and those
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from glassnet.model.fitted import Model
 from glassnet.model.fitting import fit_model
 from glassnet.model.parallel import Progress
 from glassnet.model.problem import Problem
-from glassnet.model.scoring import score
+from glassnet.model.scoring import score, usual_ranges
 from glassnet.model.settings import Settings
 from glassnet.model.splits import FOLDS, Split
 
@@ -113,7 +114,9 @@ def train_and_score(
     if trials:
         guess = (trials[0].model if len(trials) == 1 else model).target.guess
         rows, words = problem.subset(trained.held_out), describe_split(problem, splits)
-        model.score = score(model.target, rows, trained.outputs, words, guess)
+        each: list[Any] = [usual_ranges(trial.model, problem.table.take(trial.split.held_out)) for trial in trials]
+        ranges = None if any(ends is None for ends in each) else np.concatenate(each)
+        model.score = score(model.target, rows, trained.outputs, words, guess, ranges)
     return trained
 
 

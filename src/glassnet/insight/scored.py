@@ -59,13 +59,13 @@ class Scored:
 
 
 def _in_training_order(model: Model, table: Table, out_of_fold: np.ndarray) -> bool:
-    """Whether each row's remembered outputs are, near enough, what one of the networks says of that row."""
+    """Whether each row's remembered outputs are, near enough, what the model says of that row and of no other."""
     if len(out_of_fold) != len(table):
         return False
     watched = np.flatnonzero(~np.isnan(out_of_fold[:, 0]))
     rows = watched[sample_rows(len(watched), 2000)]
-    matrix = model.encoding.encode(table.take(rows))
-    said = np.array([model.from_scores(network.scores(matrix).astype(np.float64)) for network in model.networks])
-    return bool(len(rows)) and bool(
-        np.isclose(said, out_of_fold[rows], rtol=0, atol=1e-4 * np.ptp(said)).all(axis=2).any(axis=0).all()
-    )
+    said = model.outputs(table.take(rows), Counter())
+    agreement = [
+        np.mean((said - each) ** 2) for each in (out_of_fold[rows], np.roll(out_of_fold[rows], len(rows) // 2, 0))
+    ]
+    return bool(len(rows)) and bool(agreement[0] < 0.25 * agreement[1])

@@ -24,7 +24,7 @@ class Variable:
     """One column, as the user knows it."""
 
     name: str
-    axis: Literal["number", "date", "category"]
+    axis: Literal["number", "date", "category", "words"]
     places: np.ndarray
     """The network's inputs that come from it."""
     values: np.ndarray
@@ -33,6 +33,8 @@ class Variable:
     """From such values to the inputs at `places`."""
     labels: Sequence[str] = ()
     spell: Callable[[float], str] = spell_number
+    texts: Sequence[str] = ()
+    """On the axis "words", there are no values: `encode` takes texts, and `labels` are the words that say most."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Subject:
     """`truth` and `answers`."""
     held_out: np.ndarray | None = field(default=None, repr=False)
     """Outputs for these rows from fits that did not train on them."""
+    lines: Sequence[Network] = ()
+    """A model's linear members."""
 
     @property
     def truth(self) -> np.ndarray:

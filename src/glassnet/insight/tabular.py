@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.data.encoding import Encoding
+from glassnet.data.kinds.text_column import as_texts
 from glassnet.data.table import Table
 from glassnet.errors import InputError
 from glassnet.insight.sampling import sample_rows
@@ -72,9 +73,13 @@ def _subject(model: Model, table: Table, truth: np.ndarray | None, total: int) -
     variables = {}
     for name, values in encoding.read(table).items():
         column, encode = encoding.columns[name], partial(_encode_one, encoding, name)
-        variables[name] = Variable(
+        variable = Variable(
             name, column.axis, encoding.places[name], column.shown(values), encode, column.choices(), column.spell
         )
+        if column.axis == "words":
+            texts = as_texts(table.cells(encoding.locate(table)[name]))
+            variable = replace(variable, labels=column.telling_words(), texts=texts)
+        variables[name] = variable
     return Subject(
         model.networks,
         [entry.label for entry in encoding.inputs],
@@ -86,6 +91,7 @@ def _subject(model: Model, table: Table, truth: np.ndarray | None, total: int) -
         target.class_names,
         getattr(target, "positive", 0),
         None if truth is None else (truth, target.for_network(truth)),
+        lines=model.lines,
     )
 
 
@@ -96,5 +102,6 @@ def _table(encoding: Encoding, cells: dict[str, np.ndarray], rows: int) -> Table
 
 
 def _encode_one(encoding: Encoding, name: str, values: np.ndarray) -> np.ndarray:
-    table = _table(encoding, {name: encoding.columns[name].cells(values)}, len(values))
+    cells = values if values.dtype == object else encoding.columns[name].cells(values)
+    table = _table(encoding, {name: cells}, len(values))
     return encoding.encode(table)[:, encoding.places[name]]

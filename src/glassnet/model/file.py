@@ -30,11 +30,23 @@ _ARRAY_TYPES = {"F32", "F64", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U6
 def save_model(model: "Model", path: PathLike) -> None:
     """Write a fitted model. A failure leaves any older file as it was."""
     arrays: Arrays = {}
-    description = {"kind": "model", "task": model.task}
-    parts = ("encoding", "target", "settings", "asked", "seed", "rows", "temperature", "fingerprint", "score")
+    description = {"kind": "model", "task": model.task, "target_kind": model.target.kind}
+    parts = (
+        "encoding",
+        "target",
+        "settings",
+        "asked",
+        "seed",
+        "rows",
+        "temperature",
+        "fingerprint",
+        "score",
+        "line_shares",
+        "calibration",
+    )
     packed = {part: pack(getattr(model, part), part, arrays) for part in parts}
     histories = [history.describe() for history in model.histories]
-    _write(path, description | packed | {"histories": histories}, model.networks, arrays)
+    _write(path, description | packed | {"histories": histories}, [*model.members, *model.rangers], arrays)
 
 
 def save_network(network: Network, path: PathLike) -> None:
@@ -134,17 +146,28 @@ def _restore_model(description: dict[str, Any], networks: list[Network], arrays:
     # Imported here, so that loading a hand-built network does not pay for Polars.
     from glassnet.data.encoding import Encoding
     from glassnet.model.fitted import Model, Score
+    from glassnet.model.intervals import Calibration
     from glassnet.model.settings import Settings
-    from glassnet.model.target import TARGETS
+    from glassnet.model.target import TARGET_KINDS, TARGETS
     from glassnet.nn.history import History
 
     def part(name: str, kind: Any) -> Any:
         return unpack(kind, description[name], name, arrays)
 
+    description = {
+        "line_shares": [],
+        "calibration": None,
+        "target_kind": TARGETS[description["task"]].kind,
+    } | description
+    shares, count = part("line_shares", list[float]), len(description["histories"])
     model = Model(
         encoding=part("encoding", Encoding),
-        target=part("target", TARGETS[description["task"]]),
-        networks=networks,
+        target=part("target", TARGET_KINDS[description["target_kind"]]),
+        networks=networks[:count],
+        lines=networks[count : count + len(shares)],
+        line_shares=shares,
+        rangers=networks[count + len(shares) :],
+        calibration=part("calibration", Calibration | None),
         histories=[History.restore(history) for history in description["histories"]],
         settings=Settings(**description["settings"]),
         asked=Settings(**description["asked"]),
@@ -154,9 +177,12 @@ def _restore_model(description: dict[str, Any], networks: list[Network], arrays:
         fingerprint=part("fingerprint", str | None),
         score=part("score", Score | None),
     )
-    if not (1e-3 < model.temperature < 1e3 and model.rows > 0 and len(model.histories) == len(networks)):
+    if not (1e-3 < model.temperature < 1e3 and model.rows > 0 and 0 < count <= len(networks) - len(shares)):
         raise ValueError("its temperature, rows or histories are impossible")
-    for network in networks:
-        if network.inputs != model.encoding.width or network.widths[-1] != model.target.outputs:
-            raise ValueError("its networks do not fit its columns")
+    inputs, outputs = model.encoding.width, model.target.outputs
+    shapes = [(inputs, outputs)] * len(model.members) + [(inputs + outputs, 2 * outputs)] * len(model.rangers)
+    if [(network.inputs, network.widths[-1]) for network in networks] != shapes:
+        raise ValueError("its networks do not fit its columns")
+    if min(shares, default=0) < 0 or sum(shares) > 1 + 1e-9:
+        raise ValueError("the shares of its linear members are impossible")
     return model

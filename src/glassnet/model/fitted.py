@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -12,8 +13,10 @@ from glassnet.data.encoding import Encoding, warn_of_unseen
 from glassnet.data.table import as_table
 from glassnet.errors import InputError
 from glassnet.files.streaming import Wanted
+from glassnet.model.intervals import FEWEST_ROWS, Calibration, expected_strays, range_inputs
 from glassnet.model.metrics import Metrics
 from glassnet.model.settings import Settings
+from glassnet.model.targets.quantities import Quantities
 from glassnet.model.targets.target_kind import Target, Task
 from glassnet.nn.history import History
 from glassnet.nn.network import Network
@@ -31,6 +34,12 @@ class Score(Lasting):
     rows: int
     split: str
     """Which rows, in words that follow "Scored on"."""
+    coverage: float | None = None
+    """The share of the true values that lay inside their 90% ranges."""
+
+    @property
+    def on_ranges(self) -> str:
+        return "" if self.coverage is None else f"Its 90% ranges held {self.coverage:.0%} of these rows' true values."
 
 
 @dataclass
@@ -53,6 +62,12 @@ class Model(Lasting):
     asked: Settings = field(default_factory=Settings)
     """The settings that the user gave."""
     seed: int = 0
+    lines: list[Network] = field(default_factory=list)
+    line_shares: list[float] = field(default_factory=list)
+    """Linear members, and the share of each in the prediction. The networks have the rest."""
+    rangers: list[Network] = field(default_factory=list)
+    calibration: Calibration | None = None
+    """What gives a prediction its range: see `intervals`."""
     out_of_fold: np.ndarray | None = field(default=None, repr=False)
     """Each training row's outputs from a network that held it out, or NaN. Not saved, and a little optimistic,
     since those rows chose the epochs and the temperature."""
@@ -77,12 +92,46 @@ class Model(Lasting):
 
     def outputs_encoded(self, matrix: np.ndarray) -> np.ndarray:
         """`outputs` for rows that `encoding.encode` has made."""
-        scores = np.array([network.scores(matrix) for network in self.networks], dtype=np.float64)
-        return self.from_scores(scores).sum(axis=0) / len(self.networks)
+        return self.mix([member.scores(matrix).astype(np.float64) for member in self.members])
 
-    def from_scores(self, scores: Any) -> Any:
-        """A network's raw scores as outputs."""
-        return self.target.link(scores, self.temperature)
+    @property
+    def members(self) -> list[Network]:
+        return [*self.networks, *self.lines]
+
+    def mix(self, scores: Sequence[Any]) -> Any:
+        """The outputs, from the raw scores of each of `members`. ONNX records this very formula."""
+        shares = [(1 - sum(self.line_shares)) / len(self.networks)] * len(self.networks) + self.line_shares
+        said = (self.from_scores(each, member) for each, member in zip(scores, self.members, strict=True))
+        return sum(share * outputs for share, outputs in zip(shares, said, strict=True))
+
+    def from_scores(self, scores: Any, member: Network) -> Any:
+        return self.target.link(scores, self.temperature, member.loss_function)
+
+    def intervals(self, x: Any, coverage: float, unseen: Counter[str] | None = None) -> np.ndarray:
+        """(rows, targets, 3): the outputs, and the low and high ends that hold this share of the truths."""
+        target, calibration = self.ranged()
+        table, counts = as_table(x), Counter[str]() if unseen is None else unseen
+        found = np.empty((len(table), target.outputs, 3))
+        for rows, matrix in self.encoding.encode_in_chunks(table, counts):
+            outputs = self.outputs_encoded(matrix)
+            strays = expected_strays(self.rangers, range_inputs(target, matrix, outputs), target.outputs)
+            found[rows] = np.dstack(
+                [outputs, *calibration.bounds(target, outputs, strays, calibration.is_later(matrix), coverage)]
+            )
+        if unseen is None:
+            warn_of_unseen(counts)
+        return found
+
+    def ranged(self) -> tuple[Quantities, Calibration]:
+        """The target and the calibration of a model that can give ranges."""
+        if not isinstance(self.target, Quantities):
+            raise InputError("A range is for a number, and this model predicts classes. Use their probabilities.")
+        if self.calibration is None:
+            raise InputError(
+                "This model needs training again to give ranges: it is from an earlier release or the playground, or "
+                f"partial_fit has changed it, or it had under {FEWEST_ROWS} rows."
+            )
+        return self.target, self.calibration
 
     def truth(self, y: Any) -> np.ndarray:
         """Labels as class numbers (or MISSING or UNKNOWN), or as a (rows, targets) matrix with NaN in the gaps."""

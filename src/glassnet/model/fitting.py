@@ -5,17 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.data.encoding import learn_encoding
-from glassnet.data.kinds.column import Hindsight
+from glassnet.model import intervals
 from glassnet.model.blending import blend
 from glassnet.model.fitted import Model
-from glassnet.model.members import EncodedRows, count_turns, member_splits, new_members, train_members
+from glassnet.model.intervals import learn_ranges
+from glassnet.model.lines import add_lines
+from glassnet.model.members import EncodedRows, count_turns, member_splits, train_members
 from glassnet.model.parallel import Progress
-from glassnet.model.problem import Problem, labelled_rows, require_known_labels, split_target
-from glassnet.model.recipe import FEWEST_TO_VALIDATE, Recipe
+from glassnet.model.preparing import encode_rows, prepare, recipe_of
+from glassnet.model.problem import Problem, labelled_rows, split_target
+from glassnet.model.recipe import FEWEST_TO_VALIDATE
 from glassnet.model.settings import Settings
 from glassnet.model.splits import FOLDS, Split
+from glassnet.model.targets.amounts import Amounts
 from glassnet.model.targets.quantities import Quantities
+from glassnet.model.trend import carried, look_ahead, rehearsal_split
 
 
 def fit_model(
@@ -33,11 +37,26 @@ def fit_model(
     Each member holds out other rows to choose its best epoch. With `validation`, which is (x, y) or (x, y, weights),
     all of them train on every row and watch that instead. `record` keeps each layer's statistics in the histories.
     """
-    given = problem
-    problem = _repeat_weighted_rows(problem)
-    model, data = prepare(problem, settings or Settings(), seed)
-    recipe = recipe_of(model)
-    own = None
+    settings, split = settings or Settings(), rehearsal_split(problem, seed)
+    if split is None or validation is not None:
+        return _fit(problem, settings, seed, validation, n_jobs, progress, record)
+    few = replace(settings, members=min(settings.members or 2, 1 if settings.hidden is not None else 2))
+    rehearsal = _fit(problem.subset(split.train), few, seed, None, n_jobs, _part(progress, 0, 0.2), False)
+    model = _fit(problem, settings, seed, None, n_jobs, _part(progress, 0.2, 1), record)
+    return carried(model, problem, look_ahead(rehearsal, problem, split))
+
+
+def _part(progress: Progress | None, start: float, end: float) -> Progress | None:
+    return progress and (lambda fraction: progress(start + fraction * (end - start)))
+
+
+def _fit(
+    given: Problem, settings: Settings, seed: int, validation: tuple[Any, ...] | None, n_jobs: int | None,
+    progress: Progress | None, record: bool,
+) -> Model:  # fmt: skip
+    problem = _repeat_weighted_rows(given)
+    model, data = prepare(problem, settings, seed)
+    recipe, own = recipe_of(model), None
     if validation is not None:
         x, y, weights = (*validation, None)[:3]
         own = encode_rows(model, labelled_rows(*split_target(x, y), model.target, weights, model.encoding.conventions))
@@ -51,71 +70,68 @@ def fit_model(
     watched = [data.take(split.held_out) if split else own for split in splits]
 
     members = train_members(recipe, seed, data, splits, watched, n_jobs, progress, record)
-    members, model.temperature = blend(recipe, members, watched)
+    members, model.temperature, outputs = blend(recipe, members, watched)
     model.networks = [member.network for member in members]
     model.histories = [member.history for member in members]
-    if any(splits):
+    held = [split for split in splits[: recipe.settings.members // len(recipe.styles)] if split]
+    if outputs is not None and held:
+        outputs = add_lines(model, data, held, outputs)
         model.out_of_fold = np.full((len(problem), model.target.outputs), np.nan)
-        for member in reversed(members):  # so that the leading style has the last word
-            if (split := splits[member.turn]) and member.scores is not None:
-                model.out_of_fold[split.held_out] = model.from_scores(member.scores)
+        model.out_of_fold[np.concatenate([split.held_out for split in held])] = outputs
+    if isinstance(model.target, Quantities):
+        _add_ranges(model, problem, data, (own, model.outputs_encoded(own.whole)) if own else None, n_jobs)
+    if isinstance(model.target, Amounts):
+        said = model.outputs_encoded(data.whole)
+        held_out = said if model.out_of_fold is None else model.out_of_fold
+        model.target = model.target.calibrated(problem.truth, said, held_out, data.weights)
     model.fingerprint = model.fingerprint_of(given.table, given.truth)
     return model
 
 
-def start_model(problem: Problem, settings: Settings, seed: int = 0) -> Model:
-    """A model whose column handling is learned from `problem`, after one epoch on it. `train_further` goes on."""
-    model, data = prepare(problem, settings, seed)
-    recipe = recipe_of(model)
-    if isinstance(model.target, Quantities):  # a target that has not varied yet still may
-        model.target = replace(model.target, spread=[spread or 1.0 for spread in model.target.spread])
-    model.networks = [recipe.network(style, own_seed) for style, _, own_seed in new_members(recipe, seed)]
-    model.histories = [recipe.train_on(network, *data) for network in model.networks]
-    return model
-
-
-def train_further(model: Model, problem: Problem) -> None:
-    """Train every member for one more epoch, on rows from `labelled_rows`. The column handling stays as it is."""
-    data, recipe = encode_rows(model, problem), recipe_of(model)
-    for place, network in enumerate(model.networks):
-        before, epoch = model.histories[place], recipe.train_on(network, *data)
-        model.histories[place] = replace(before, train_loss=[*before.train_loss, *epoch.train_loss], best_epoch=None)
-    model.score = model.out_of_fold = None  # they described the networks as they were
-
-
-def prepare(problem: Problem, settings: Settings, seed: int) -> tuple[Model, EncodedRows]:
-    """A model without networks yet, and its training rows."""
-    target = problem.target.fitted_to(problem.truth, problem.weights)
-    if {*problem.roles.kinds.values()} - {"number", "ignored"}:
-        statistics, folds = target.for_statistics(problem.truth), problem.splitter.folds(FOLDS, seed)
+def _add_ranges(
+    model: Model,
+    problem: Problem,
+    data: EncodedRows,
+    watched: tuple[EncodedRows, np.ndarray] | None,
+    n_jobs: int | None,
+) -> None:
+    """Ranges are learned from held-out outputs. Where the members held no rows out, a few more are trained that do."""
+    assert isinstance(model.target, Quantities)
+    halves = problem.splitter.folds(2, model.seed) == 0
+    if model.out_of_fold is not None and not watched:
+        rows = np.flatnonzero(~np.isnan(model.out_of_fold[:, 0]))
+        held, outputs = data.take(rows), model.out_of_fold[rows]
+    elif watched:
+        (held, outputs), rows = watched, np.arange(0)
+    elif len(problem) >= intervals.FEWEST_ROWS:
+        count, turns = (FOLDS, FOLDS) if len(problem) < 2 * intervals.FEWEST_TO_LEARN else (3, 1)
+        folds = (
+            np.arange(len(problem)) % count
+            if len(problem) < FEWEST_TO_VALIDATE
+            else problem.splitter.folds(count, model.seed + 1)
+        )
+        splits = [Split(np.flatnonzero(folds != turn), np.flatnonzero(folds == turn)) for turn in range(turns)]
+        if not (splits := [split for split in splits if len(split.train) and len(split.held_out)]):
+            return
+        recipe = recipe_of(model)
+        recipe = replace(
+            recipe,
+            settings=replace(recipe.settings, members=len(splits)),
+            choice_of_styles=recipe.choice_of_styles[-1:],
+        )
+        others = train_members(recipe, model.seed + 1, data, splits, [None] * len(splits), n_jobs, None)
+        said = [
+            model.from_scores(each.network.scores(data.x[split.held_out]), each.network)
+            for each, split in zip(others, splits, strict=True)
+        ]
+        held, outputs = data.take(rows := np.concatenate([split.held_out for split in splits])), np.concatenate(said)
     else:
-        statistics = folds = np.empty(0)
-    encoding, matrix = learn_encoding(problem.table, problem.roles, Hindsight(statistics, folds))
-    model = Model(encoding, target, [], [], settings, len(problem), asked=settings, seed=seed)
-    model.settings = recipe_of(model).settings
-    return model, EncodedRows(matrix, target.for_network(problem.truth), row_weights(problem))
-
-
-def recipe_of(model: Model) -> Recipe:
-    encoding = model.encoding
-    return Recipe.choose(model.settings, model.target, rows=model.rows, inputs=encoding.width, numbers=encoding.numbers)
-
-
-def encode_rows(model: Model, problem: Problem) -> EncodedRows:
-    require_known_labels(problem)
-    return EncodedRows(
-        model.encoding.encode(problem.table), model.target.for_network(problem.truth), row_weights(problem)
+        return
+    halves = halves[rows] if len(rows) else np.arange(len(outputs)) % 2 == 0
+    truth = held.y.astype(np.float64) * model.target.spread + model.target.center
+    model.rangers, model.calibration = learn_ranges(
+        model.target, held.whole, outputs, model.target.within_bounds(truth), halves, model.seed
     )
-
-
-def row_weights(problem: Problem) -> np.ndarray | None:
-    factors = [each for each in (problem.weights, problem.target.row_weights(problem.truth)) if each is not None]
-    if not factors:
-        return None
-    weights = np.prod(factors, axis=0)
-    # Their scale means nothing. None is quite zero, so that every fold has some weight.
-    weights = np.maximum(weights / max(weights.max(), 1e-300), 1e-12)
-    return (weights / weights.mean()).astype(np.float32)
 
 
 def _repeat_weighted_rows(problem: Problem) -> Problem:

@@ -23,9 +23,19 @@ class EncodedRows(NamedTuple):
     x: np.ndarray
     y: np.ndarray
     weights: np.ndarray | None
+    straight: np.ndarray
+    """The last inputs, which are unbounded. Only linear members may see them, so in `x` they are 0."""
+
+    @property
+    def whole(self) -> np.ndarray:
+        return np.hstack([self.x[:, : -self.straight.shape[1]], self.straight]) if self.straight.size else self.x
 
     def take(self, rows: np.ndarray) -> "EncodedRows":
-        return EncodedRows(self.x[rows], self.y[rows], None if self.weights is None else self.weights[rows])
+        return EncodedRows._make(None if each is None else each[rows] for each in self)
+
+    @classmethod
+    def joined(cls, parts: Sequence["EncodedRows"]) -> "EncodedRows":
+        return cls._make(None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True))
 
 
 class Member(NamedTuple):
@@ -68,15 +78,13 @@ def train_members(
 
 
 def member_splits(problem: Problem, turns: int, seed: int) -> list[Split | None]:
+    """Time plays no part in them, so that every member learns from the newest rows."""
     splitter = problem.splitter
     folds = max(FOLDS, min(len(problem) // _VALIDATION_ROWS, _MOST_FOLDS))
-    if problem.times is not None:  # shorter and shorter ends are held out, so that most members see recent rows
-        splits = [splitter.latest(share, seed + 1) for share in np.linspace(1, 0.4, turns) / folds]
-    else:
-        folds = folds if problem.groups is None else max(FOLDS, min(folds, len(np.unique(problem.groups)) // 20))
-        dealt = [splitter.folds(folds, seed + 1 + deal) for deal in range(-(-turns // folds))]
-        held = [_keep_every_class(problem, dealt[turn // folds] == turn % folds) for turn in range(turns)]
-        splits = [Split(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in held]
+    folds = folds if problem.groups is None else max(FOLDS, min(folds, len(np.unique(problem.groups)) // 20))
+    dealt = [splitter.folds(folds, seed + 1 + deal) for deal in range(-(-turns // folds))]
+    held = [_keep_every_class(problem, dealt[turn // folds] == turn % folds) for turn in range(turns)]
+    splits = [Split(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in held]
     return [split if len(split.train) >= len(split.held_out) > 0 else None for split in splits]
 
 
@@ -114,7 +122,7 @@ def _train_member(
     network = recipe.network(style, seed)
     if recipe.target.strata(data.y) is not None:
         _deal_by_appearance(network, data.y)
-    rows = {"rows": split and split.train, "sample_weight": data.weights, "validation": watched}
+    rows = {"rows": split and split.train, "sample_weight": data.weights, "validation": watched and watched[:3]}
     history = recipe.train(network, data.x, data.y, progress, threads=threads, record=record, **rows)
     scores = None if watched is None else network.scores(watched.x, threads).astype(np.float64)
     return Member(style, turn, network, history, scores)

@@ -13,15 +13,18 @@ from glassnet.data.features import KINDS
 from glassnet.data.identifiers import as_groups
 from glassnet.data.roles import Roles, choose_roles, type_columns
 from glassnet.data.table import Table, as_cells, as_floats, as_table
+from glassnet.data.times import find_time
 from glassnet.data.values import Distinct
 from glassnet.errors import InputError
 from glassnet.files.cells.conventions import Conventions
 from glassnet.files.names import find_column, quoted
 from glassnet.files.reading import Source
+from glassnet.model.mistyped import mistyped_rows
 from glassnet.model.splits import Splitter
 from glassnet.model.target import TARGETS, guess_task
 from glassnet.model.targets.target_kind import Target, Task
 from glassnet.notes import Advice, Note, counted, doubt
+from glassnet.printing import listed, spell_number
 
 Names = Sequence[str | int] | str | None
 
@@ -76,6 +79,7 @@ def pose(
     ignore: Names = None,
     categories: Names = None,
     keep: Names = None,
+    text: Names = None,
     classes: Any = None,
     more_to_come: bool = False,
 ) -> Problem:
@@ -104,13 +108,13 @@ def pose(
         problem = replace(problem, target=problem.target.weighed(class_weight, problem.truth, problem.weights))
 
     ignored = dict.fromkeys(_find(ignore, table), "you asked for that")
-    kept = [*_find(keep, table), *_find(categories, table)]
+    kept, as_categories = _find([each for each in _listed(keep) if each != name], table), _find(categories, table)
     if groups is not None:
         group_name, cells = _column_or_values(groups, table, problem, "groups")
         problem = replace(problem, groups=as_groups(Distinct.of(cells).codes), group_name=group_name)
-        if group_name is not None and group_name not in kept:
+        if group_name is not None and group_name not in (*kept, *as_categories):
             ignored[group_name] = "it names the groups whose rows stay together"
-    settled, roles = type_columns(problem.table, ignored, _find(categories, table))
+    settled, roles = type_columns(problem.table, ignored, as_categories, _find(text, table))
     problem = replace(problem, table=settled, roles=roles)
     if times is not None:
         time_name, cells = _column_or_values(times, table, problem, "times")
@@ -118,10 +122,38 @@ def pose(
 
     answers = problem.truth.reshape(len(problem), -1)[:, 0].astype(np.float64)
     choose_roles(
-        settled, roles, classify=strata is not None, keep=kept, groups=problem.groups, answers=answers,
+        settled, roles, classify=strata is not None, keep=kept, categories=as_categories,
+        groups=problem.groups, answers=answers,
         more_to_come=more_to_come,
     )  # fmt: skip
-    return _with_found_groups(replace(problem, notes=problem.notes + roles.notes))
+    if times is None and not more_to_come and (time_name := find_time(settled, roles)):
+        cells = settled.cells(settled.names.index(time_name))
+        problem = replace(problem, times=_read_times(cells, time_name, conventions), time_name=time_name)
+    problem = _with_found_groups(replace(problem, notes=problem.notes + roles.notes))
+    return problem if strata is not None or name in _listed(keep) else _without_mistyped(problem)
+
+
+def _without_mistyped(problem: Problem) -> Problem:
+    rows = np.unique(np.concatenate([mistyped_rows(values, _used_columns(problem)) for values in problem.truth.T]))
+    if not len(rows):
+        return problem
+    found = [
+        f"{spell_number(max(problem.truth[row], key=abs))} in row {problem.table.row_number(row):,}" for row in rows
+    ]
+    name = problem.target.name
+    note = doubt(
+        f"Set aside {counted(len(rows))} whose target is so far from the rest that it looks mistyped: {listed(found)}.",
+        Advice("If that is real, give {}.", "keep", (name,)) if name else None,
+    )
+    return replace(problem.subset(np.delete(np.arange(len(problem)), rows)), notes=[*problem.notes, note])
+
+
+def _used_columns(problem: Problem) -> Iterator[np.ndarray]:
+    """A number for each cell, one column at a time."""
+    for place, kind in enumerate(problem.roles.kinds.values()):
+        if kind != "ignored":
+            cells = problem.table.cells(place)
+            yield Distinct.of(cells).codes if KINDS[kind].holds == "text" else as_floats(cells)
 
 
 def _with_found_groups(problem: Problem) -> Problem:
@@ -130,16 +162,9 @@ def _with_found_groups(problem: Problem) -> Problem:
     if roles.group is not None:
         codes = Distinct.of(table.cells(table.names.index(roles.group))).codes
         return replace(problem, groups=as_groups(codes), group_name=roles.group)
-    if problem.groups is not None or problem.times is not None:
+    if problem.groups is not None:
         return problem
-
-    def columns() -> Iterator[np.ndarray]:
-        for place, kind in enumerate(roles.kinds.values()):
-            if kind != "ignored":
-                cells = table.cells(place)
-                yield Distinct.of(cells).codes if KINDS[kind].holds == "text" else as_floats(cells)
-
-    copies = copied_rows(columns, len(problem))
+    copies = copied_rows(lambda: _used_columns(problem), len(problem))
     return replace(problem, groups=copies, grouped_by_copies=copies is not None)
 
 
@@ -147,12 +172,16 @@ def pose_source(source: Source, task: Task | None = None, **options: Any) -> Pro
     """`pose` for a file that was read with `target=`. Columns count from 1, and the task is guessed if not given."""
     assert source.target is not None and source.labels is not None
     column = source.table[source.target]
-    for option in ("groups", "times", "ignore", "categories", "keep"):  # positions count the target column too
+    for option in ("groups", "times", "ignore", "categories", "keep", "text"):  # positions count the target column too
         if (given := options.get(option)) is not None:
             names = [find_column(name, source.table.columns) for name in ([given] if isinstance(given, str) else given)]
-            if source.target in names and option != "categories":
+            if source.target in names and option not in ("categories", "keep"):
                 raise InputError(f'Column "{source.target}" is the target, so it cannot be used for {option} too.')
-            options[option] = names[0] if option in ("groups", "times") else [n for n in names if n != source.target]
+            options[option] = (
+                names[0]
+                if option in ("groups", "times")
+                else [n for n in names if n != source.target or option == "keep"]
+            )
     if source.table.width == 1:
         raise InputError(f'The table has no column besides the target, "{source.target}", to learn from.')
 
@@ -222,10 +251,14 @@ def _read_weights(given: Any, rows: int) -> np.ndarray:
     return weights
 
 
+def _listed(names: Names) -> list[str | int]:
+    return [] if names is None else [names] if isinstance(names, str) else [*names]
+
+
 def _find(names: Names, table: Table) -> list[str]:
     """Columns given by name, or by position from 0 as in Python."""
     found = []
-    for name in [] if names is None else [names] if isinstance(names, str) else names:
+    for name in _listed(names):
         if isinstance(name, str):
             found.append(find_column(name, table.names, by_position=False))
         elif -len(table.names) <= name < len(table.names):

@@ -57,12 +57,16 @@ class Recipe:
     target: Target
     inputs: int
     numbers: int
+    unseen: int = 0
+    """How many of the last inputs the networks must not use."""
     choice_of_styles: tuple[Style, ...] = (SHARP, SMOOTH)
 
     @classmethod
-    def choose(cls, asked: Settings, target: Target, *, rows: int, inputs: int, numbers: int) -> "Recipe":
+    def choose(
+        cls, asked: Settings, target: Target, *, rows: int, inputs: int, numbers: int, straight: int = 0
+    ) -> "Recipe":
         """Fill in what `asked` leaves open."""
-        recipe = cls(asked, target, inputs, numbers)
+        recipe = cls(asked, target, inputs, numbers, straight if asked.hidden is None else 0)
         if asked.hidden is not None:
             rate = 0.001 if by_name(Optimizer, asked.optimizer or "adam") in (Adam, RMSProp) else 0.01
             return recipe._with(Settings(asked.hidden, "relu", 0, "adam", rate, 200, 32, 0, members=1))
@@ -135,6 +139,10 @@ class Recipe:
         network = Network([*layers, Dense(self.target.outputs)], self.target.loss(self.plain), seed, self.inputs)
         if not self.plain:
             network.parameters[f"{len(layers)}.weight"] *= 0.1  # So that it starts out near plain guessing.
+            first = network.parameters[
+                f"{next(at for at, layer in enumerate(layers) if isinstance(layer, Dense))}.weight"
+            ]
+            first[len(first) - self.unseen :] = 0
         return network
 
     def _optimizing(self, network: Network, gentleness: float = 1) -> dict[str, Any]:

@@ -11,18 +11,30 @@ from glassnet.data.values import factorize
 from glassnet.errors import InputError
 from glassnet.files.names import quoted
 from glassnet.model.fitted import Model, Score
+from glassnet.model.intervals import USUAL_COVERAGE
 from glassnet.model.problem import Problem, labelled_rows, split_target
 from glassnet.model.targets.target_kind import Target
 from glassnet.notes import counted, doubt
 
 
 def score(
-    target: Target, rows: Problem, outputs: np.ndarray, split: str = "", guess: np.ndarray | None = None
+    target: Target,
+    rows: Problem,
+    outputs: np.ndarray,
+    split: str = "",
+    guess: np.ndarray | None = None,
+    ranges: np.ndarray | None = None,
 ) -> Score:
     """The measures of these outputs, and of always answering `guess`: by default, the target's own."""
     guesses = np.broadcast_to(target.guess if guess is None else guess, outputs.shape)
     metrics, guessing = (target.measure(rows.truth, said, rows.weights) for said in (outputs, guesses))
-    return Score(metrics, guessing, len(rows), split)
+    inside = None if ranges is None else (ranges[:, :, 0] <= rows.truth) & (rows.truth <= ranges[:, :, 1])
+    return Score(metrics, guessing, len(rows), split, None if inside is None else float(inside.mean()))
+
+
+def usual_ranges(model: Model, x: Any) -> np.ndarray | None:
+    """(rows, targets, 2): the 90% ranges, if the model gives ranges."""
+    return model.intervals(x, USUAL_COVERAGE, Counter())[:, :, 1:] if model.calibration else None
 
 
 def rows_to_score(model: Model, x: Any, y: Any, weights: Any = None) -> Problem:

@@ -42,7 +42,7 @@ def scored_model(run: Run) -> Model:
     model, problem = as_model(run), run.data.problem
     model.fingerprint = model.fingerprint_of(problem.table, problem.truth)
     if run.test:
-        rows, outputs = problem.subset(run.data.split.held_out), model.from_scores(run.net.scores(run.test[0]))
+        rows, outputs = problem.subset(run.data.split.held_out), model.from_scores(run.net.scores(run.test[0]), run.net)
         model.score = score(model.target, rows, outputs, f"the playground's {len(rows):,} test rows")
     return model
 

@@ -55,6 +55,9 @@ def effect(
 ) -> Axes:
     """How the prediction moves with one column, by default the most important, while the others stay as they are."""
     subject = subject_of(model, x, **naming)
+    chosen = subject.variable(next(iter(effects.importance(subject).columns)) if column is None else column)
+    if chosen.axis == "words":
+        return _words(subject, chosen, ax)
     found = effects.effect(subject, _telling(subject, 1)[0] if column is None else column)
     variable, means = found.variable, found.outputs.mean(axis=1)
     sideways = variable.axis == "category"
@@ -104,6 +107,34 @@ def effect(
     name = style.short(variable.name)
     across, up = (said, name) if sideways else (name, said)
     return style.label(ax, f"The effect of {name}", across, up, "; ".join(notes))
+
+
+def _words(subject: Subject, variable: Variable, ax: Axes | None) -> Axes:
+    from glassnet.insight.word_effects import word_effects
+
+    output = None if len(subject.classes) > 2 else subject.positive if subject.classes else 0
+    found = sorted(word_effects(subject, variable, output, {*variable.labels})[:16], key=lambda each: -each.push)
+    if not found:
+        raise InputError(f'These rows hold no word of "{variable.name}" that the model has learned from.')
+    names = [style.short(each.word, 20) for each in found]
+    if output is None:
+        names = [
+            f"{name}: {style.short(subject.classes[each.output], 16)}" for name, each in zip(names, found, strict=True)
+        ]
+    ax = style.bars(ax, names, [each.push for each in found])
+    said = "that class's probability" if output is None else f"predicted {style.short(subject.target)}"
+    said = (
+        f'probability of "{style.short(subject.classes[output], 20)}"'
+        if subject.classes and output is not None
+        else said
+    )
+    return style.label(
+        ax,
+        f"Which words of {style.short(variable.name)} matter",
+        f"change in {said}",
+        "word",
+        "each was taken out of rows that hold it",
+    )
 
 
 @drawing

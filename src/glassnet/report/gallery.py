@@ -1,6 +1,7 @@
 """Which pictures a report holds, how large each is, and how to read it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from glassnet import plot
+from glassnet.errors import InputError
 from glassnet.insight import effects, performance
 from glassnet.insight.effects import Importance
 from glassnet.insight.subject import Subject
@@ -78,7 +80,12 @@ def columns(subject: Subject, ranked: Importance) -> list[Exhibit]:
         found.append(_exhibit(plot.surface, subject, None, None, telling, reading=reading))
     reading = "What the model says as this column alone is changed. That is no proof of cause."
     drawable = [name for name in ranked.columns if not np.isnan(subject.variables[name].values).all()]
-    return found + [_exhibit(plot.effect, subject, None, name, reading=reading) for name in drawable[:2]]
+    found += [_exhibit(plot.effect, subject, None, name, reading=reading) for name in drawable[:2]]
+    reading = "How much each word moves the prediction of a row that holds it."
+    for name in [name for name in ranked.columns if subject.variables[name].axis == "words"][:3]:
+        with suppress(InputError):  # its words say nothing
+            found.append(_exhibit(plot.effect, subject, None, name, reading=reading))
+    return found
 
 
 def inside(model: Model, subject: Subject) -> list[Exhibit]:

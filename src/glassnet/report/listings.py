@@ -66,4 +66,5 @@ def about(model: Model) -> str:
     networks = "One network" if count == 1 else f"The average of {count} networks"
     size = counted(sum(network.parameters.flat.size for network in model.networks), "parameter")
     job = f"to predict {model.target.in_words} from {counted(len(model.encoding.columns), 'column')}"
-    return f"{networks} with {size}{' in all' if count > 1 else ''}, trained on {model.rows:,} rows {job}."
+    lines = f" {sum(model.line_shares):.0%} of each prediction comes from linear members." if model.lines else ""
+    return f"{networks} with {size}{' in all' if count > 1 else ''}, trained on {model.rows:,} rows {job}.{lines}"

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from glassnet.insight.linear import linear_metrics
 from glassnet.insight.scored import Scored
+from glassnet.model import scoring
 from glassnet.model.fitted import Model
 from glassnet.model.metrics import Metrics, spell_measure
+from glassnet.model.scoring import usual_ranges
 from glassnet.notes import counted
 
 
@@ -61,6 +63,13 @@ def judge(scored: Scored, source: str | None) -> Verdict:
                 "was trained on, and flatters it."
             )
 
+    if model.score and scored.origin != "other":
+        basis = f"{basis} {model.score.on_ranges}".strip()
+    elif scored.origin == "other":
+        ranges = usual_ranges(model, scored.predicted.table)
+        basis = (
+            f"{basis} {scoring.score(model.target, scored.predicted, scored.outputs, ranges=ranges).on_ranges}".strip()
+        )
     if not scored.splits:
         basis = " ".join([basis, *(note.text for note in scored.labelled.notes)])
 

@@ -1,6 +1,7 @@
 """The job of `glassnet tune`: hold rows out, search on the others, choose, score on the held-out rows, and fit."""
 
 import hashlib
+import itertools
 import json
 import math
 import time
@@ -15,8 +16,8 @@ from glassnet.errors import DivergedError, InputError
 from glassnet.files.atomic import PathLike
 from glassnet.insight.holdout import run_trial, scoring_hold_out, train_and_score
 from glassnet.model.fitted import Model
-from glassnet.model.fitting import prepare, recipe_of, row_weights
 from glassnet.model.metrics import Metrics
+from glassnet.model.preparing import prepare, recipe_of, row_weights
 from glassnet.model.problem import Problem
 from glassnet.model.recipe import Recipe
 from glassnet.model.scoring import score
@@ -219,18 +220,15 @@ def _folds(problem: Problem, split: Split, asked: Settings, seed: int) -> Folds:
 
 def _identity(problem: Problem, start: Model, space: Space) -> dict[str, list[str]]:
     """All that a trial's loss depends on. The rows' order counts, since it decides which of them are held out."""
-    digest = hashlib.sha256(json.dumps([start.task, list(start.encoding.columns)]).encode())
-    for array in (*start.encoding.read(problem.table).values(), problem.truth, row_weights(problem)):
-        digest.update(_as_bytes(array))
+    columns = start.encoding.read(problem.table)
+    without_text = {name: values for name, values in columns.items() if start.encoding.columns[name].kind != "text"}
+    # Release 0.1 left text out, and did not always find the groups and the time.
+    variants = itertools.product((columns, without_text), (problem.groups, None), (problem.times, None))
     data = []
-    for groups in (
-        (problem.groups, None) if problem.grouped_by_copies else (problem.groups,)
-    ):  # 0.1 did not always group copies
-        (whole := digest.copy()).update(_as_bytes(groups) + _as_bytes(problem.times))
-        data.append(whole.hexdigest())
+    for used, groups, times in variants:
+        digest = hashlib.sha256(json.dumps([start.task, [*used]]).encode())
+        for array in (*used.values(), problem.truth, row_weights(problem), groups, times):
+            digest.update(b"-" if array is None else np.nan_to_num(array.astype(np.float64), nan=np.inf).tobytes())
+        data.append(digest.hexdigest())
     recipe = repr((glassnet.__version__, vars(start.settings), space.distributions))
     return {"data": data, "seed": [str(start.seed)], "settings": [repr(start.asked)], "recipe": [recipe]}
-
-
-def _as_bytes(array: np.ndarray | None) -> bytes:
-    return b"-" if array is None else np.nan_to_num(array.astype(np.float64), nan=np.inf).tobytes()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassnet.errors import DivergedError
-from glassnet.model import fitting
+from glassnet.model import fitting, preparing
 from glassnet.model.blending import blend
 from glassnet.model.fitted import Model
 from glassnet.model.members import EncodedRows, train_members
@@ -45,7 +45,7 @@ class Folds:
     def _start(self) -> None:
         self._splits = {whole: self.problem.splitter.cross_validation(FOLDS, self.seed + 1 + whole) for whole in (0, 1)}
         self._target = self.problem.target.fitted_to(self.problem.truth, self.problem.weights)
-        self._weights = fitting.row_weights(self.problem)
+        self._weights = preparing.row_weights(self.problem)
         self._encoded: dict[int, _Encoded] = {}
         self._locks = [threading.Lock() for _ in range(FOLDS)]
 
@@ -74,19 +74,19 @@ class Folds:
     def _one_turn(self, job: Job, progress: Progress | None) -> np.ndarray:
         """Trained as members are: the held-out rows choose the epochs and the blend, which flatters them a little."""
         fold = self._encode(job.fold)
-        recipe = fitting.recipe_of(fold.model)
+        recipe = preparing.recipe_of(fold.model)
         recipe = replace(recipe, settings=replace(settings_at(job.point, recipe), members=len(recipe.styles)))
         seed = (self.seed * FOLDS + job.fold) % 2**32
         members = train_members(recipe, seed, fold.train, [None], [fold.held_out], 1, progress)
-        members, temperature = blend(recipe, members, [fold.held_out])
-        scores = np.array([member.scores for member in members])
-        return replace(fold.model, temperature=temperature).from_scores(scores).mean(axis=0)
+        outputs = blend(recipe, members, [fold.held_out]).outputs
+        assert outputs is not None
+        return outputs
 
     def _whole_model(self, job: Job, progress: Progress | None) -> np.ndarray:
         """Fitted as the final model is: the held-out rows have no part in it."""
         split, seed = self._splits[job.whole][job.fold], self.seed + 1 + job.fold
         rows = self.problem.subset(split.train)
-        settings = settings_at(job.point, fitting.recipe_of(fitting.prepare(rows, self.asked, seed)[0]))
+        settings = settings_at(job.point, preparing.recipe_of(preparing.prepare(rows, self.asked, seed)[0]))
         model = fitting.fit_model(rows, settings, seed=seed, n_jobs=1, progress=progress)
         return model.outputs(self.problem.table.take(split.held_out), Counter())
 
@@ -94,8 +94,8 @@ class Folds:
         with self._locks[fold]:
             if fold not in self._encoded:
                 split = self._splits[False][fold]
-                model, train = fitting.prepare(self.problem.subset(split.train), self.asked, self.seed)
-                held_out = fitting.encode_rows(model, self.problem.subset(split.held_out))
+                model, train = preparing.prepare(self.problem.subset(split.train), self.asked, self.seed)
+                held_out = preparing.encode_rows(model, self.problem.subset(split.held_out))
                 self._encoded[fold] = _Encoded(model, train, held_out)
             return self._encoded[fold]
 

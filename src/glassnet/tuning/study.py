@@ -124,8 +124,11 @@ def open_study(path: PathLike | None, space: Space, seed: int, identity: dict[st
         )
         if "made for" not in stored.user_attrs and not stored.get_trials():
             stored.set_user_attr("made for", {key: texts[0] for key, texts in identity.items()})
+        made_for = stored.user_attrs.get("made for", {})
         for key, cause in _MISMATCHES.items():
-            if stored.user_attrs.get("made for", {}).get(key) not in identity[key]:
+            if made_for.get(key) not in (
+                identity[key][:1] if made_for.get("recipe") in identity["recipe"] else identity[key]
+            ):
                 raise InputError(f"The study {path} was made for {cause}. Give this search a new study file.")
         yield Study(stored, space, seed, identity["recipe"][0])
 

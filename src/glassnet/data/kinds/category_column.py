@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 MOST_ONE_HOT = 64
 MOST_VALUES = 100_000
+MOST_STATISTICS = 8
 NEW_SHARE = 0.25
 FEWEST_FOR_SHARES = 20
 
@@ -59,7 +60,7 @@ class CategoryColumn(Column):
     @classmethod
     def learn(cls, name: str, cells: np.ndarray, hindsight: Hindsight) -> tuple[Self, Parts]:
         """A row whose own target went into its statistic would teach the network to trust statistics too far."""
-        targets, folds = hindsight
+        targets, folds = hindsight.targets[:, :MOST_STATISTICS], hindsight.folds
         distinct = Distinct.of(cells)
         shares = distinct.counts / len(cells)
         many = len(distinct.values) > MOST_ONE_HOT
@@ -81,7 +82,7 @@ class CategoryColumn(Column):
         column = cls(
             name, values, spellings, shares[:kept], missing_share, one_hot, statistics.astype(np.float32), rare
         )
-        return column, {"statistic": crossed.astype(np.float32)}
+        return column, {"statistic": crossed.astype(np.float32)} if many else {}
 
     @cached_property
     def _flagged(self) -> np.ndarray:

@@ -14,8 +14,8 @@ from glassnet.pickling import Lasting
 if TYPE_CHECKING:
     from glassnet.export.inputs import TableGraph
 
-Part = Literal["value", "cycle", "statistic", "missing", "is"]
-"""What an input tells of its column. The first three are continuous, and the others are 0 or 1."""
+Part = Literal["value", "logarithm", "cycle", "statistic", "missing", "is", "straight"]
+"""What an input tells of its column. "missing" and "is" are 0 or 1. A "straight" value is for linear members only."""
 
 Parts = dict[Part, Any]
 """For some parts, the inputs: as names, as a matrix, or as an ONNX tensor."""
@@ -43,6 +43,8 @@ class Hindsight(NamedTuple):
     targets: np.ndarray
     """(rows, k), standardised."""
     folds: np.ndarray
+    time: str | None = None
+    """The column that orders the rows in time, if one does."""
 
 
 class Column(Lasting, ABC):
@@ -51,7 +53,7 @@ class Column(Lasting, ABC):
     kind: ClassVar[str]
     holds: ClassVar[Literal["number", "date", "text"]]
     """What its cells must be read as."""
-    axis: ClassVar[Literal["number", "date", "category"]]
+    axis: ClassVar[Literal["number", "date", "category", "words"]]
     """How a picture lays its values out."""
 
     name: str
@@ -105,6 +107,14 @@ class Column(Lasting, ABC):
     def choices(self) -> Sequence[str]:
         """The names of its values, if they are places in a list."""
         return ()
+
+    def telling_words(self) -> list[str]:
+        """Of free text: the words that say most about the target."""
+        return []
+
+    def carried(self, share: float, horizon: float) -> Self:
+        """As a time: past training, its trend goes on at this share of its pace, and fades beyond the horizon."""
+        return self
 
     def size_range(self) -> tuple[float, float] | None:
         """The least and the greatest training value, if that helps to read a new cell's text."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -23,6 +23,8 @@ MARGIN = 0.25
 OUTLIER_MARGIN = 10
 """Or once it is this many widths past the middle 98%, so that one wild training value hides nothing."""
 FAR_SHARE = 0.05
+_FEWEST_FOR_TAIL = 20  # Distinct values.
+_STRAIGHT_REACH = 10  # A straight input bends at 25 times the top of training, so that a wild cell stays finite.
 
 
 def scale_numbers(values: Any, center: Any, spread: Any) -> Any:
@@ -40,14 +42,61 @@ def require_finite(values: np.ndarray, names: Sequence[str], table: Table) -> No
         raise InputError(f"{where}. Put a number there, or leave the cell empty.")
 
 
+def signed_log(values: Any, knee: Any) -> Any:
+    """asinh(values / knee): a logarithm of large values of either sign, and a straight line through the small ones."""
+    size = np.minimum(np.abs(values / knee), 1e100)
+    return np.where(values < 0, -1.0, 1.0) * np.log(size + np.sqrt(size * size + 1))
+
+
 def _inputs(columns: Sequence["NumberColumn"], values: Any) -> Parts:
     """`values` has a column for each of `columns`."""
     center, spread, missing = np.array([(each.center, each.spread, each.missing_share) for each in columns]).T
+    filled = np.where(np.isnan(values), center, values)
+    parts: Parts = {"missing": np.isnan(values[:, np.flatnonzero(missing)])} if missing.any() else {}
     with np.errstate(over="ignore"):
-        parts: Parts = {"value": scale_numbers(np.where(np.isnan(values), center, values), center, spread)}
-    if missing.any():
-        parts["missing"] = np.isnan(values[:, np.flatnonzero(missing)])
-    return parts
+        if tails := {place: each.tail for place, each in enumerate(columns) if each.tail}:
+            knee, middle, width, top = np.array([astuple(tail) for tail in tails.values()]).T
+            long = np.where(np.isnan(values[:, [*tails]]), center[[*tails]], values[:, [*tails]])
+            parts["logarithm"] = scale_numbers(signed_log(long, knee), middle, width)
+            parts["straight"] = _STRAIGHT_REACH * scale_numbers(long, 0, _STRAIGHT_REACH * top)
+        if any(each.horizon for each in columns):
+            clocks = [
+                (each.quantiles[-1], each.carry, each.horizon) if each.horizon else (1e300, 0, 1) for each in columns
+            ]
+            end, carry, horizon = np.array(clocks).T
+            ahead = scale_numbers(np.maximum(filled - end, 0), 0, horizon / 2.5) * (horizon / 2.5)
+            filled = np.minimum(filled, end) + carry * ahead
+        return parts | {"value": scale_numbers(filled, center, spread)}
+
+
+@dataclass(frozen=True)
+class Tail:
+    """How a long-tailed column is also given as a logarithm, and unbent. Either keeps a proportion a proportion."""
+
+    knee: float
+    middle: float
+    width: float
+    """`middle` and `width` scale the logarithm."""
+    top: float
+    """The size of the largest values that are not wild."""
+
+    def __post_init__(self) -> None:
+        if not min(self.knee, self.width, self.top) > 0:
+            raise ValueError("the scaling of a long tail is impossible")
+
+    @classmethod
+    def of(cls, ordered: np.ndarray, center: float, spread: float) -> "Tail | None":
+        """None unless a hundredth of the sorted values lie so far out that `scale_numbers` would bend them."""
+        if np.count_nonzero(np.diff(ordered)) < _FEWEST_FOR_TAIL or max(-ordered[0], ordered[-1]) > 1e100:
+            return None
+        low, high = np.quantile(ordered, [0.01, 0.99], method="nearest")
+        if max(high - center, center - low) < 2.5 * spread and np.ptp(np.quantile(ordered, [0.25, 0.75])):
+            return None
+        sizes = np.abs(ordered[ordered != 0])
+        knee = np.quantile(sizes, 0.25 if low < 0 < high else 0.01)
+        least, first, middle, third, most = np.quantile(signed_log(ordered, knee), [0.001, 0.25, 0.5, 0.75, 0.999])
+        top = min(sizes.max(), 10 * np.quantile(sizes, 0.99))
+        return cls(float(knee), float(middle), float(max(third - first, (most - least) / 5)) or 1.0, float(top))
 
 
 @dataclass(frozen=True)
@@ -62,14 +111,22 @@ class NumberColumn(Column):
     missing_share: float
     quantiles: list[float]
     """Of the training values, at QUANTILES: the first is the least and the last is the greatest."""
+    tail: Tail | None = None
+    carry: float = 1.0
+    horizon: float | None = None
+    """For a time: see `carried`."""
 
     def __post_init__(self) -> None:
-        if not self.spread > 0 or len(self.quantiles) != len(QUANTILES):
+        if not self.spread > 0 or (self.horizon or 1) < 0 or len(self.quantiles) != len(QUANTILES):
             raise ValueError(f'the scaling of column "{self.name}" is impossible')
 
     @classmethod
     def learn(cls, name: str, cells: np.ndarray, hindsight: Hindsight) -> tuple[Self, Parts]:
-        return cls.of(name, as_floats(cells)), {}
+        column = cls.of(name, values := as_floats(cells))
+        ordered = np.sort(values[np.isfinite(values)])
+        return replace(
+            column, tail=None if name == hindsight.time else Tail.of(ordered, column.center, column.spread)
+        ), {}
 
     @classmethod
     def of(cls, name: str, values: np.ndarray) -> Self:
@@ -93,11 +150,10 @@ class NumberColumn(Column):
         return as_floats(cells)
 
     def labels(self) -> Parts:
-        return (
-            {"value": [self.name], "missing": [f"{self.name} is missing"]}
-            if self.missing_share
-            else {"value": [self.name]}
-        )
+        parts: Parts = {"value": [self.name]}
+        if self.tail:
+            parts |= {"logarithm": [f"{self.name}: logarithm"], "straight": [f"{self.name}: unbent"]}
+        return parts | {"missing": [f"{self.name} is missing"]} if self.missing_share else parts
 
     def encode(self, values: Any) -> Parts:
         return _inputs([self], values[:, None])
@@ -133,6 +189,9 @@ class NumberColumn(Column):
 
     def summary(self) -> str:
         return " to ".join(map(self.spell, self.size_range()))
+
+    def carried(self, share: float, horizon: float) -> Self:
+        return replace(self, carry=share, horizon=horizon)
 
     def size_range(self) -> tuple[float, float]:
         return self.quantiles[0], self.quantiles[-1]

@@ -35,7 +35,7 @@ _YES = {"1", "true", "yes", "y", "t", "positive", "pos"}
 class Classes(Target):
     """A classifier's target. Its truth is class numbers: places in `labels`, or MISSING or UNKNOWN."""
 
-    task, holds, baseline_words = "classify", "text", ("logistic", "the classes' shares")
+    kind, task, holds, baseline_words = "classes", "classify", "text", ("logistic", "the classes' shares")
 
     name: str | None
     labels: list[bool | int | float | str]
@@ -163,7 +163,7 @@ class Classes(Target):
         # What smoothing gives to a rare class must stay small beside that class's own share.
         return SoftmaxCrossEntropy(0.0 if plain else min(0.1, round(self.outputs * min(self.shares) / 4, 3)))
 
-    def link(self, scores: Any, temperature: float) -> Any:
+    def link(self, scores: Any, temperature: float, loss: Loss) -> Any:
         return soften(scores, temperature)
 
     def temperature(self, scores: np.ndarray, answers: np.ndarray, weights: np.ndarray | None = None) -> float:

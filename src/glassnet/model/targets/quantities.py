@@ -24,11 +24,12 @@ MOST_TARGETS = 2_000
 class Quantities(Target):
     """A regressor's target. Its truth is a (rows, targets) float64 matrix; the network sees it standardised."""
 
-    task, holds, baseline_words = "regress", "number", ("ridge", "the mean")
+    kind, task, holds, baseline_words = "quantities", "regress", "number", ("ridge", "the mean")
 
     name: str | None
     center: list[float]
     spread: list[float]
+    never_negative: bool = False
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.center) == len(self.spread) or min(self.spread) < 0:
@@ -53,7 +54,12 @@ class Quantities(Target):
         unit = np.maximum(np.abs(truth).max(axis=0), 1e-300)  # so that no square overflows or vanishes
         center = np.average(truth / unit, axis=0, weights=weights)
         spread = np.sqrt(np.average((truth / unit - center) ** 2, axis=0, weights=weights))
-        return replace(self, center=(center * unit).tolist(), spread=(spread * unit).tolist())
+        return replace(
+            self,
+            center=(center * unit).tolist(),
+            spread=(spread * unit).tolist(),
+            never_negative=bool(truth.min() >= 0),
+        )
 
     def read(self, y: Any, conventions: Conventions) -> np.ndarray:
         columns = target_columns(y)
@@ -84,8 +90,25 @@ class Quantities(Target):
     def loss(self, plain: bool) -> Loss:
         return MeanSquaredError()
 
-    def link(self, scores: Any, temperature: float) -> Any:
-        return scores * np.array(self.spread) + np.array(self.center)
+    def link(self, scores: Any, temperature: float, loss: Loss) -> Any:
+        return self.within_bounds(loss.predict(scores) * np.array(self.spread) + np.array(self.center))
+
+    def within_bounds(self, values: Any) -> Any:
+        return np.maximum(values, 0.0) if self.never_negative else values
+
+    def snapped(self, low: Any) -> Any:
+        """The low end of a range, as it should be given."""
+        return low
+
+    def line_losses(self) -> list[Loss]:
+        return [MeanSquaredError()]
+
+    def evenly(self, values: Any) -> Any:
+        """Values on a scale where errors are about alike in size, and about 1."""
+        return (values - np.array(self.center)) / self._unit
+
+    def from_even(self, values: Any) -> Any:
+        return self.within_bounds(values * self._unit + np.array(self.center))
 
     def errors(self, outputs: np.ndarray, answers: np.ndarray) -> np.ndarray:
         return ((outputs - self.center) / self._unit - answers) / self.outputs**0.5
@@ -118,7 +141,7 @@ class Quantities(Target):
         own, guessing = (float(np.mean(((said - truth) / self._unit) ** 2)) for said in (outputs, self.guess))
         return own, guessing
 
-    def loss_in(self, metrics: Metrics) -> float:
+    def loss_in(self, metrics: Metrics) -> float | None:
         return float((metrics.get("rmse") or 0) / self._unit.mean()) ** 2
 
     @property

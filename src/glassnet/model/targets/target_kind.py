@@ -18,12 +18,13 @@ if TYPE_CHECKING:
 
 Task = Literal["classify", "regress"]
 
-MOST_STATISTICS = 8
+MOST_STATISTICS = 32
 
 
 class Target(Lasting, ABC):
     """The *truth* is the labels as `read` gives them. *Outputs* are (rows, outputs), as a user would read them."""
 
+    kind: ClassVar[str]
     task: ClassVar[Task]
     holds: ClassVar[Literal["number", "text"]]
     """What its cells must be read as."""
@@ -87,8 +88,12 @@ class Target(Lasting, ABC):
         """What the networks train on: those of the default recipe, or a `plain` one."""
 
     @abstractmethod
-    def link(self, scores: Any, temperature: float) -> Any:
-        """A network's raw scores as outputs. ONNX records this very formula."""
+    def link(self, scores: Any, temperature: float, loss: Loss) -> Any:
+        """The raw scores of a network with this loss, as outputs. ONNX records this very formula."""
+
+    def line_losses(self) -> list[Loss]:
+        """The losses of the linear members that may help it."""
+        return []
 
     def temperature(self, scores: np.ndarray, answers: np.ndarray, weights: np.ndarray | None = None) -> float:
         """What `link` should divide held-out scores by. `answers` are from `for_network`."""
@@ -97,6 +102,10 @@ class Target(Lasting, ABC):
     @abstractmethod
     def errors(self, outputs: np.ndarray, answers: np.ndarray) -> np.ndarray:
         """(rows, outputs), on such a scale that their squares can be summed to compare models."""
+
+    def trust(self, outputs: np.ndarray) -> np.ndarray:
+        """How much each row's squared error should count, given what is predicted for it."""
+        return np.ones(len(outputs))
 
     @abstractmethod
     def decide(self, outputs: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from glassnet.files.atomic import PathLike
 from glassnet.files.cellfile import ReadingOptions
 from glassnet.files.names import match_column
 from glassnet.files.reading import read_source
-from glassnet.model.fitting import prepare
+from glassnet.model.preparing import prepare
 from glassnet.model.problem import Problem, pose_source
 from glassnet.model.settings import Settings
 from glassnet.model.splits import Split

@@ -11,6 +11,7 @@ from glassnet.data.identifiers import are_whole
 from glassnet.errors import InputError
 from glassnet.insight.effects import central_range
 from glassnet.insight.sampling import sample_rows
+from glassnet.nn.losses import MeanSquaredError
 from glassnet.playground.tables.dataset import Dataset
 
 _MAP_CELLS, _FINE_CELLS, _UNIT_CELLS = 72, 120, 22  # Along each side.
@@ -87,7 +88,7 @@ class Plane:
 
     def truth_shares(self, outputs: Array) -> Array:
         """A regressor's outputs as places along the target's range, from 0 to 1."""
-        values = self.data.target.link(outputs, 1)
+        values = self.data.target.link(outputs, 1, MeanSquaredError())
         return _share(self.truth, values[:, 0]).astype(np.float32)
 
     def _axis(self, name: str, fixed_range: bool) -> Axis:

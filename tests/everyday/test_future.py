@@ -1,0 +1,61 @@
+"""Predicting rows that are later than all the training rows."""
+
+import numpy as np
+import pytest
+
+import glassnet as gn
+from glassnet.model.problem import pose
+
+START = np.datetime64("2015-01-01")
+
+
+def forecast(y, ahead, **options):
+    model = gn.Regressor(members=2, random_state=0).fit({"day": START + np.arange(len(y))}, y, **options)
+    return model, {"day": START + len(y) + np.arange(ahead)}
+
+
+def noise(count, size=1.0):
+    return size * np.random.default_rng(0).normal(size=count)
+
+
+@pytest.mark.parametrize("options", [{}, {"times": "day"}])
+def test_the_model_has_learned_the_newest_rows(options):
+    model, later = forecast(np.where(np.arange(1000) < 850, 100, 150) + noise(1000, 3), 30, **options)
+    assert model.predict(later).mean() == pytest.approx(150, abs=5)
+
+
+def test_one_year_is_enough_for_a_season():
+    season = 90 + 50 * np.cos(2 * np.pi * (np.arange(440) - 40) / 365.25)
+    model, later = forecast(season[:350] + noise(350, 8), 90)
+    assert np.abs(model.predict(later) - season[350:]).mean() < 6
+
+
+def test_one_year_of_growth_is_no_season():
+    model, later = forecast(100 + np.arange(360) / 4 + noise(360, 2), 40)
+    np.testing.assert_allclose(model.predict(later), 100 + np.arange(360, 400) / 4, atol=6)
+
+
+def test_a_trend_fades_beyond_what_later_rows_supported():
+    model, _ = forecast(100 + np.arange(1000) / 10 + noise(1000), 1)
+    soon, distant = model.predict({"day": START + np.array([1100, 9000])})
+    assert soon == pytest.approx(210, abs=3) and distant < 240
+
+
+def test_weekdays_and_days_that_recur_are_learned_without_being_told():
+    days = START + np.arange(9 * 365)
+    month, day = days.astype("M8[M]").astype(int) % 12 + 1, (days - days.astype("M8[M]")).astype(int) + 1
+    weekday = days.astype(int) % 7
+    feasts = ((month == 3) & (day == 17)) | ((month == 10) & (weekday == 4) & (day > 7) & (day <= 14))
+    truth = 100 - 20 * (weekday == 3) - 40 * feasts
+    model, later = forecast(truth[:-365] + noise(8 * 365, 2), 365)
+    errors = np.abs(model.predict(later) - truth[-365:])
+    assert errors[feasts[-365:]].max() < 10 and errors.mean() < 1.2
+
+
+@pytest.mark.parametrize(
+    ("name", "years", "in_order", "found"),
+    [("sold", 3, False, True), ("sold", 30, True, True), ("date_of_birth", 3, True, False), ("d", 60, False, False)],
+)
+def test_a_record_has_a_time_and_a_birth_date_is_none(name, years, in_order, found):
+    days = START + np.random.default_rng(0).integers(0, 365 * years, 300)
+    assert (pose({name: np.sort(days) if in_order else days}, noise(300), "regress").time_name == name) == found
