@@ -8,16 +8,14 @@ import jinja2
 
 import glassnet
 from glassnet.files.atomic import PathLike, atomic_write, check_output
-from glassnet.insight import effects
 from glassnet.insight.findings.finding import Finding
 from glassnet.insight.findings.of_models import scored_findings
-from glassnet.insight.gradient_check import CHECKED_ROWS, check_networks
 from glassnet.insight.scored import Scored
-from glassnet.insight.tabular import scored_subject
 from glassnet.model.fitted import Model
 from glassnet.model.metrics import Metrics
 from glassnet.notes import Voice, in_python
 from glassnet.report import gallery, listings
+from glassnet.report.sections import sections
 from glassnet.report.verdict import judge, score_table
 
 
@@ -48,9 +46,8 @@ def _templates() -> jinja2.Environment:
 def write_report(scored: Scored, path: PathLike, source: str | None = None, voice: Voice = in_python) -> Report:
     """`source` names the file that the rows came from, and `voice` spells the options in its advice."""
     check_output(path)
-    model, subject = scored.model, scored_subject(scored)
-    verdict, findings, ranked = judge(scored, source), scored_findings(scored), effects.importance(subject)
-    check = next(check_networks(subject))
+    model, below = scored.model, sections(scored)
+    verdict, findings = judge(scored, source), scored_findings(scored)
     page = _templates().get_template("report.html").render(
         version=glassnet.__version__,
         target=model.target.name,
@@ -59,22 +56,11 @@ def write_report(scored: Scored, path: PathLike, source: str | None = None, voic
         verdict=verdict,
         measures=score_table(model, verdict.scores),
         findings=[finding.describe(voice) for finding in findings],
-        trained_on=scored.origin != "other",
-        on_training_rows=scored.origin == "training",
-        columns=listings.columns(model),
-        predictions=gallery.predictions(subject),
-        effects=gallery.columns(subject, ranked),
-        inside=gallery.inside(model, subject),
-        layers=listings.layers(subject),
-        settings=listings.settings(model),
-        worst=listings.worst_rows(scored, list(ranked.columns)[:3]),
-        check=check,
-        checked_rows=min(CHECKED_ROWS, len(subject.matrix)),
-        networks=len(model.networks),
+        **below,
     )  # fmt: skip
     with atomic_write(path) as file:
         file.write(page.encode(errors="replace"))
-    return Report(Path(path), findings, verdict.scores, verdict.basis[0], check.passed)
+    return Report(Path(path), findings, verdict.scores, verdict.basis[0], below["check"].passed)
 
 
 def summary_html(model: Model, title: str) -> str:
