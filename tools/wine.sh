@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 bin=$PWD/.venv/bin
 work=$PWD/.venv/wine
-version=3.12
+version=3.11 # Later ones call Windows functions that Wine 8 does not have.
 export WINEPREFIX=$work/prefix WINEDEBUG=-all WINEPATH="Z:$work/python;Z:$work/python/Library/bin"
 # Wine's own C runtime lacks functions that NumPy and Numba call.
 export WINEDLLOVERRIDES="ucrtbase,vcruntime140,vcruntime140_1,msvcp140=n,b;mscoree,mshtml="
@@ -13,9 +13,9 @@ export WINEDLLOVERRIDES="ucrtbase,vcruntime140,vcruntime140_1,msvcp140=n,b;mscor
 if [ ! -e "$work/ready" ]; then
   mkdir -p "$work"
   micromamba create --quiet --yes --prefix "$work/python" --platform win-64 --channel conda-forge "python=$version"
-  rm -f "$work/python/DLLs/_wmi.pyd" # It hangs under Wine, and Python does without.
   echo '@python %*' >"$work/python/py.bat"
   wineboot --init
+  winecfg -v win10
   system=$WINEPREFIX/drive_c/windows/system32
   cp "$work"/python/{ucrtbase,vcruntime140,vcruntime140_1,msvcp140}.dll "$system"
   # Libraries written in Rust take their random numbers from a file that Wine 8 does not have.

@@ -7,7 +7,6 @@ import unicodedata
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -23,6 +22,7 @@ from glassnet.export.graph import Graph
 from glassnet.export.lookup import find_codes
 from glassnet.nn.component import built_in
 
+onnxruntime = pytest.importorskip("onnxruntime")
 pytestmark = pytest.mark.filterwarnings("ignore::glassnet.DataWarning")
 
 

@@ -70,6 +70,14 @@ def test_examples_that_only_sound_like_totals_are_kept(path, label, every):
     assert gn.read_table(save(path, rows)).rows() == rows
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_small_numbers_that_add_up_by_chance_are_kept(path, seed):
+    random = np.random.default_rng(seed)
+    names = random.choice(["x", "y", "All", "Average", None], 40, p=[0.45, 0.4, 0.05, 0.05, 0.05]).tolist()
+    rows = [(name, *random.integers(0, 6, 2).tolist()) for name in names]
+    assert gn.read_table(save(path, rows)).rows() == rows
+
+
 def test_a_merged_cell_belongs_to_each_of_its_rows(path):
     with xlsxwriter.Workbook(path) as book:
         sheet = book.add_worksheet()

@@ -1,11 +1,12 @@
 import numpy as np
-import onnxruntime
 import pytest
 
 
 @pytest.fixture
 def in_onnx(tmp_path):
     """A model's outputs in ONNX Runtime, for columns of raw values."""
+
+    onnxruntime = pytest.importorskip("onnxruntime")
 
     def run(model, columns):
         model.to_onnx(tmp_path / "model.onnx")

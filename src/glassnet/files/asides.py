@@ -83,13 +83,13 @@ class Asides:
             sums = _Sums(numbers, skipped | found, labelled if kind else sorted({*labels}))
             if kind not in self._summing:
                 trial = rows[:_TRIAL_ROWS]
-                proofs = sum(sums.adds_up(row, least=2, or_mean=bool(kind)) for row in trial)
+                proofs = sum(sums.adds_up(row, as_proof=True, or_mean=bool(kind)) for row in trial)
                 is_summing = 2 * proofs >= len(trial) and (bool(kind) or proofs > 1)
                 if is_summing or len(rows) >= _TRIAL_ROWS:
                     self._summing[kind] = is_summing
             if self._summing.get(kind):
                 # A group that began in the chunk before cannot be added up here.
-                found[rows] = [sums.adds_up(r, least=1, or_mean=bool(kind)) for r in rows]
+                found[rows] = [sums.adds_up(r, as_proof=False, or_mean=bool(kind)) for r in rows]
                 found[rows[0]] |= bool(kind) and not first
             for row in rows:
                 found[row] |= _is_plainly_subtotal(cells, row, labels[row][1])
@@ -103,14 +103,18 @@ class Asides:
         if texts and texts[0].name == cells.columns[0] and self._summing.get("", True):
             suspects = dict.fromkeys(texts[0].is_null().arg_true(), ("", ""))
         for column in texts:
-            short = column.str.len_bytes() < 80
-            rows = column.set(~short.fill_null(False), None).str.contains(_SUMMING_WORD).arg_true()
-            words = column.gather(rows).str.extract_groups(_SUMMING_WORD).struct.unnest().rows()
-            for row, label, (word, other) in zip(rows, column.gather(rows), words, strict=True):
-                word = (word or other).lower()
-                suspects[row] = f"{column.name}: {word}{'' if label.strip().lower() == word else ' of'}", label.strip()
-        live = (row for row in sorted(suspects) if not skipped[row] and self._summing.get(suspects[row][0], True))
-        return {row: suspects[row] for row in live}
+            short = column.set(~(column.str.len_bytes() < 80).fill_null(False), None)
+            rows = short.str.contains(_SUMMING_WORD).arg_true()
+            labels = column.gather(rows).str.strip_chars()
+            words = labels.str.extract_groups(_SUMMING_WORD).struct.unnest().select(pl.coalesce(pl.all())).to_series()
+            # `All` alone and `All Saints` are two kinds.
+            kinds = f"{column.name} " + words.str.to_lowercase() + " " + (words == labels).cast(pl.String)
+            live = ~kinds.is_in([kind for kind, is_summing in self._summing.items() if not is_summing])
+            suspects |= {
+                row: (kind, label)
+                for row, kind, label in pl.DataFrame({"r": rows, "k": kinds, "l": labels}).filter(live).rows()
+            }
+        return {row: suspects[row] for row in sorted(suspects) if not skipped[row]}
 
 
 class _Sums:
@@ -121,24 +125,29 @@ class _Sums:
         counts = np.isfinite(numbers) & ~skipped[:, None]
         counts[suspects] = False
         addends = np.where(counts, numbers, 0)
+        self._largest = abs(addends).max(axis=0)
         with np.errstate(over="ignore", invalid="ignore"):
             parts = np.stack([addends, addends**2, counts, addends != 0]).cumsum(axis=1)
         self._running = np.pad(parts, [(0, 0), (1, 0), (0, 0)])
 
-    def adds_up(self, row: int, *, least: int, or_mean: bool) -> bool:
-        """Whether one of its numbers is the sum of at least so many others, or their mean."""
+    def adds_up(self, row: int, *, as_proof: bool, or_mean: bool) -> bool:
+        """Whether it holds the sums of those rows, or their means. A proof is a match that chance hardly makes."""
         place = np.searchsorted(self._edges, row, side="right")
         ends = np.array([*self._edges[max(0, place - 60) : place + 1], 0, self._edges[-1]])
         own, side = self._numbers[row], np.sign(ends - row)[:, None]
         with np.errstate(all="ignore"):
             total, squares, count, nonzero = side * (self._running[:, ends] - self._running[:, row, None])
-            # Rounded figures are a little off their sum. Chance must not come as near, so small ones must be exact.
-            is_sum = (abs(own - total) <= 2e-3 * np.sqrt(squares)) & (nonzero >= least)
+            miss, size = abs(own - total), np.sqrt(squares)
+            is_sum = (miss <= 2e-3 * size) & (nonzero > 0)  # rounded figures are a little off their sum
+            if as_proof:
+                is_exact = (miss <= 1e-9 * size) & ((own % 1 != 0) | (abs(own) > 50))
+                is_sum &= (nonzero > 1) & (is_exact | (abs(own) > 1.5 * self._largest))
             spread = np.sqrt(squares / count - (total / count) ** 2)
             is_mean = (abs(own - total / count) < 1e-3 * spread) & (count >= 3) & (own % 1 != 0) & or_mean
-        # One column can match by chance, as one in fifty does. Half of them do not.
-        matches = (is_sum | is_mean).sum(axis=1)
-        return bool(((matches > 0) & ((matches > 2) | (4 * matches >= np.isfinite(own).sum()))).any())
+        # A total need not sum every column, such as a year or a rate. But one of many may match by chance.
+        sums, matches, filled = is_sum.sum(axis=1), (is_sum | is_mean).sum(axis=1), np.isfinite(own).sum()
+        enough = (matches > 2) | np.where(sums > 0, 4 * matches >= filled, matches == filled)
+        return bool((enough & (matches > 0)).any())
 
 
 def _number_columns(cells: pl.DataFrame) -> np.ndarray:
