@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import glassnet as gn
 from glassnet.examples import PENGUINS
+from glassnet.insight.findings import rules
 from glassnet.insight.findings.drift import DriftWatch, find_drift
 from glassnet.insight.findings.leaks import leak
 from glassnet.insight.findings.of_models import model_findings
@@ -16,6 +17,7 @@ from glassnet.lessons.iris import load
 from glassnet.model.fitting import fit_model
 from glassnet.model.problem import pose
 from glassnet.model.settings import Settings
+from glassnet.playground import shapes
 
 
 def rows(count, seed, noise=0.5):
@@ -151,7 +153,7 @@ def test_an_ignored_class_is_named():
 
     (found,) = model_findings(fit(*labelled(1500, 0)), *labelled(500, 1))
     assert found.kind == "ignored-class"
-    assert '"희귀" is right for 20' in found.evidence
+    assert found.evidence == 'Of 500 rows, 20 are "희귀", and it predicted that class for 0 rows.'
 
 
 def test_drift_needs_no_labels_and_is_the_same_in_pieces(healthy):
@@ -184,3 +186,43 @@ def test_remembered_outputs_are_only_used_for_rows_in_their_order(healthy):
     assert Scored.of(healthy, x, y).origin == "validation"
     assert Scored.of(healthy, x.reverse(), y[::-1]).origin == "training"
     assert Scored.of(healthy, *rows(50, 1)).origin == "other"
+
+
+def spiral_findings(count, noise, optimizer, epochs, activation=gn.Tanh, depth=2, **start):
+    x, y = shapes.spiral(count, noise)
+    test = np.arange(count) % 4 == 3
+    hidden = [gn.Dense(8, **start), activation()] * depth
+    net = gn.Network([gn.Standardize(), *hidden, gn.Dense(2, **start)], gn.SoftmaxCrossEntropy())
+    history = net.fit(x[~test], y[~test], optimizer, epochs, 32, validation=(x[test], y[test]))
+    return gn.network_findings(net, history, x[~test], y[~test], (x[test], y[test]))
+
+
+@pytest.mark.parametrize(("count", "noise", "epochs"), [(40, 0.1, 1000), (100, 1.0, 2000), (400, 0.4, 3000)])
+def test_rows_learned_by_heart_are_overfitting_and_nothing_else(count, noise, epochs):
+    assert kinds(spiral_findings(count, noise, gn.Adam(0.01), epochs)) == ["overfitting"]
+
+
+@pytest.mark.parametrize("optimizer", [gn.Adam(100), gn.SGD(100), gn.Adam(3)])
+def test_a_loss_that_rises_is_diverging_first(optimizer):
+    found = spiral_findings(400, 0.1, optimizer, 100)
+    assert found[0].kind == "diverging"
+    assert set(kinds(found)) <= {"diverging", "dead-units"}
+
+
+def test_a_good_ranking_with_a_poor_loss_is_overfitting():
+    truth = np.arange(200) % 2
+    scores = truth + np.random.default_rng(0).normal(0, 0.8, (2, 200)) * [[1], [1000]]
+    ranked, shuffled = (rules.clear_ranking(truth, np.column_stack([-each, each])) for each in scores)
+    assert ranked == pytest.approx(np.mean(scores[0, 1::2, None] > scores[0, ::2]))
+    assert shuffled is None
+    held = rules.HeldOut(0.75, 0.69, 200, True, ranked)
+    assert rules.no_signal(held) is None
+    assert "too sure" in rules.overfitting(gn.History([0.6, 0.45]), 0.69, held).evidence
+
+
+def test_advice_fits_the_networks_own_layers():
+    (sigmoid,) = spiral_findings(400, 0.1, gn.SGD(0.01), 20, gn.Sigmoid, 8)
+    assert "in place of Sigmoid," in sigmoid.advice
+    (small,) = spiral_findings(400, 0.1, gn.SGD(0.01), 20, gn.LeakyReLU, 5, init="normal")
+    assert small.advice.startswith("Start from larger weights")
+    assert "all zero" in spiral_findings(400, 0.1, gn.SGD(0.01), 5, init="normal", deviation=0.0)[0].advice

@@ -1,13 +1,24 @@
 """One thing that is wrong with a model, in plain sentences."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from glassnet.notes import Note, Voice, in_python
 
 FindingKind = Literal[
-    "leak", "drift", "no-signal", "overfitting", "undertrained", "dead-units", "vanishing-gradients", "ignored-class"
-]
+    "leak", "drift", "diverging", "dead-units", "overfitting", "vanishing-gradients", "undertrained", "no-signal",
+    "ignored-class",
+]  # fmt: skip
+"""Causes come before what they can cause."""
+
+_SYMPTOMS: dict[FindingKind, set[FindingKind]] = {
+    "diverging": {"overfitting", "vanishing-gradients", "undertrained", "no-signal", "ignored-class"},
+    "dead-units": {"vanishing-gradients", "undertrained"},
+    "overfitting": {"vanishing-gradients", "undertrained", "no-signal"},
+    "vanishing-gradients": {"undertrained", "no-signal", "ignored-class"},
+    "undertrained": {"ignored-class"},
+}
 
 
 @dataclass(frozen=True)
@@ -31,3 +42,13 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.summary} {self.evidence} {self.advice}"
+
+
+def causes_first(candidates: Iterable[object]) -> list[Finding]:
+    """The findings among these, in order, without any that an earlier one explains."""
+    found = [each for each in candidates if isinstance(each, Finding)]
+    kept: list[Finding] = []
+    for finding in sorted(found, key=lambda each: get_args(FindingKind).index(each.kind)):
+        if not any(finding.kind in _SYMPTOMS.get(cause.kind, ()) for cause in kept):
+            kept.append(finding)
+    return kept

@@ -8,7 +8,7 @@ import numpy as np
 
 from glassnet.insight.findings import rules
 from glassnet.insight.findings.drift import find_drift
-from glassnet.insight.findings.finding import Finding
+from glassnet.insight.findings.finding import Finding, causes_first
 from glassnet.insight.findings.leaks import find_leak
 from glassnet.insight.findings.rules import TRACED_ROWS, HeldOut
 from glassnet.insight.sampling import sample_rows
@@ -48,13 +48,14 @@ def scored_findings(scored: Scored) -> list[Finding]:
         find_leak(model.encoding, known.table, known.truth),
         drift,
         no_signal,
+        _in_most(rules.diverging(history, guessing) for history in histories),
         _in_most(rules.overfitting(history, guessing, alike) for history in histories),
         _in_most(rules.undertrained(history, guessing, batches * len(history.train_loss)) for history in histories),
         next(filter(None, (rules.dead_units(*traced) for traced in traces)), None),
         next(filter(None, (rules.vanishing_gradients(*traced) for traced in traces)), None),
         target.class_names and rules.ignored_class(truth, scored.outputs.argmax(axis=1), target.class_names),
     ]
-    return [finding for finding in found if isinstance(finding, Finding)]
+    return causes_first(found)
 
 
 def _in_most(findings: Iterable[Finding | None]) -> Finding | None:

@@ -1,4 +1,4 @@
-"""What is wrong with a hand-built network, worst first. It needs only NumPy, and is quick enough while one trains."""
+"""What is wrong with a hand-built network, causes first. It needs only NumPy, and is quick enough while one trains."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glassnet.insight.findings import rules
-from glassnet.insight.findings.finding import Finding
+from glassnet.insight.findings.finding import Finding, causes_first
 from glassnet.insight.findings.rules import TRACED_ROWS, HeldOut
 from glassnet.insight.sampling import sample_rows
 from glassnet.insight.subject import network_subject
@@ -25,8 +25,13 @@ def network_findings(
     *,
     classes: Sequence[Any] | None = None,
     watched: str = "validation",
+    first_loss: float | None = None,
+    updates: int | None = None,
 ) -> list[Finding]:
-    """`x` and `y` are the training rows, `classes` name the outputs, and `watched` names the validation rows."""
+    """`x` and `y` are the training rows, `classes` name the outputs, and `watched` names the validation rows.
+
+    `first_loss`, the training loss before any update, and the number of `updates` help to judge a short run.
+    """
     trained = network_subject(network, x, y, classes=classes)
     few = sample_rows(len(trained.matrix), TRACED_ROWS)
     trace = network.trace(trained.matrix[few], trained.answers[few])
@@ -37,16 +42,19 @@ def network_findings(
     if validation is not None:
         judged = network_subject(network, *validation[:2], classes=classes)
         loss = network.loss(judged.matrix, judged.answers)
-        held = HeldOut(loss, _guessing_loss(network, guess, judged.answers), len(judged.matrix), bool(judged.classes))
+        ranking = rules.clear_ranking(judged.truth, judged.outputs) if judged.classes else None
+        guessed = _guessing_loss(network, guess, judged.answers)
+        held = HeldOut(loss, guessed, len(judged.matrix), bool(judged.classes), ranking)
     found = [
+        history and rules.diverging(history, guessing, first_loss),
         held and rules.no_signal(held),
         history and rules.overfitting(history, guessing, held, watched),
-        history and rules.undertrained(history, guessing, None, watched),
+        history and rules.undertrained(history, guessing, updates, watched),
         rules.dead_units(network, trace),
         rules.vanishing_gradients(network, trace),
         rules.ignored_class(judged.truth, judged.outputs.argmax(axis=1), judged.classes) if judged.classes else None,
     ]
-    return [finding for finding in found if isinstance(finding, Finding)]
+    return causes_first(found)
 
 
 def _targets(network: Network, answers: np.ndarray) -> np.ndarray:
