@@ -5,8 +5,14 @@ import polars as pl
 import pytest
 
 import glassnet as gn
+from glassnet.model.lines import add_lines
+from glassnet.model.members import member_splits
 from glassnet.model.mistyped import mistyped_rows
+from glassnet.model.preparing import prepare
+from glassnet.model.problem import pose
+from glassnet.model.settings import Settings
 from glassnet.model.target import guess_task
+from glassnet.model.targets.amounts import Amounts
 
 
 def fit(x, y, **options):
@@ -101,3 +107,39 @@ def test_a_giant_that_an_input_explains_is_kept():
 )
 def test_a_count_is_a_quantity_and_labels_are_classes(name, rows, task):
     assert guess_task(pl.Series(name, np.repeat(np.arange(len(rows)), rows))) == task
+
+
+def test_partial_fit_follows_larger_amounts_and_refuses_negative_ones():
+    a, noise = np.random.default_rng(0).normal(size=(2, 600))
+    x, y = {"a": a}, np.exp(0.3 * a + 0.7 * noise)
+    model = fit(x, y)
+    before = model.predict(x)
+    with pytest.raises(gn.InputError, match="row 3 is negative, and this model learned an amount"):
+        model.partial_fit(x, np.where(np.arange(600) == 2, -1, y))
+    np.testing.assert_array_equal(model.predict(x), before)
+    for _ in range(40):
+        model.partial_fit(x, 5 * y)
+    assert model.predict(x).sum() > 3 * y.sum()
+
+
+def test_visits_are_predicted_as_a_count_and_add_up(glassnet):
+    random = np.random.default_rng(0)
+    illness = random.normal(size=3000)
+    table = pl.DataFrame({"illness": illness, "y": np.minimum(random.poisson(np.exp(illness - 1.5)), 8)})
+    table[:1500].write_csv("t.csv"), table[1500:].write_csv("n.csv")
+    assert glassnet("train", "t.csv", "--target", "y", "--out", "m", "--members", 2, "--json").json["task"] == "regress"
+    said = glassnet("predict", "m", "n.csv").table["prediction"].cast(float)
+    assert said.min() >= 0 and said.sum() == pytest.approx(table["y"][1500:].sum(), rel=0.12)
+
+
+def test_a_few_giants_do_not_hand_the_model_to_a_line_that_gives_zeros(monkeypatch):
+    a = np.random.default_rng(0).normal(size=(600, 1))
+    y = np.exp(1.2 * a)
+    problem = pose(a, y, "regress")
+    model, data = prepare(problem, Settings(), 0)
+    splits = member_splits(problem, 5, 0)
+    truth = y[np.concatenate([split.held_out for split in splits])]
+    right_but_for_giants = np.where(truth == truth.max(), 300 * truth, truth)
+    monkeypatch.setattr(Amounts, "line_losses", lambda self: [gn.MeanSquaredError()])
+    mixed = add_lines(model, data, splits, right_but_for_giants)
+    assert model.lines and np.min(mixed / truth) > 0.05

@@ -59,3 +59,19 @@ def test_weekdays_and_days_that_recur_are_learned_without_being_told():
 def test_a_record_has_a_time_and_a_birth_date_is_none(name, years, in_order, found):
     days = START + np.random.default_rng(0).integers(0, 365 * years, 300)
     assert (pose({name: np.sort(days) if in_order else days}, noise(300), "regress").time_name == name) == found
+
+
+def test_a_mistyped_year_is_not_the_newest_row():
+    days, walk = START + np.arange(900), noise(900).cumsum()
+    model = gn.Regressor(members=2, random_state=0).fit({"day": np.where(days == days[7], START + 70_000, days)}, walk)
+    widths = np.ptp(model.predict_interval({"day": START + np.arange(930)}), axis=1)
+    assert widths[900:].mean() > 1.5 * widths[:900].mean()
+    assert model.model_.encoding.columns["day"].trend.horizon < 150 * 86_400
+
+
+def test_partial_fit_learns_rows_that_are_later_than_the_first_fit():
+    days, y = START + np.arange(700), np.arange(700) / 10 + noise(700)
+    model, _ = forecast(y[:400], 1)
+    for _ in range(20):
+        model.partial_fit({"day": days}, y)
+    np.testing.assert_allclose(model.predict({"day": days[[300, 550, 690]]}), [30, 55, 69], atol=2)

@@ -26,7 +26,7 @@ def model():
     return gn.Regressor(random_state=0, epochs=15).fit(*fan(2000, 0))
 
 
-@pytest.mark.parametrize("coverage", [0.5, 0.9, 0.98])
+@pytest.mark.parametrize("coverage", [np.float32(0.5), 0.9, 0.98])
 def test_ranges_hold_their_share_of_new_rows(model, coverage):
     x, y = fan(8000, 1)
     assert held(model.predict_interval(x, coverage=coverage), y) == pytest.approx(coverage, abs=0.03)

@@ -1,5 +1,7 @@
 """Free text as a kind of column."""
 
+import unicodedata
+
 import numpy as np
 import onnxruntime
 import polars as pl
@@ -75,7 +77,9 @@ def test_the_file_holds_no_word_of_one_row_and_loads_the_same(model, tmp_path):
 
 def test_words_that_say_nothing_are_not_kept():
     texts, _ = reviews("English")
-    model = gn.Regressor(members=1, epochs=1).fit({"review": texts}, np.random.default_rng(1).normal(size=500))
+    model = gn.Regressor(members=1, epochs=1, random_state=0).fit(
+        {"review": texts}, np.random.default_rng(1).normal(size=500)
+    )
     assert model.model_.encoding.columns["review"].words == []
     assert np.isfinite(model.predict({"review": ["tea", None]})).all()
 
@@ -101,7 +105,8 @@ def session(model, tmp_path_factory):
 
 
 PARTS = st.sampled_from(
-    ["excellent", "Terribl", "tea", "É", "맛있", "好", "😀", " ", "  ", ".", "\n", "\uff41", "x" * 45, "7"]
+    ["excellent", "Terribl", "tea", "É", "맛있", "好", "😀", " ", "  ", ".", "\n", "\uff41", "x" * 45, "7", "NA", "?"]
+    + [unicodedata.normalize("NFD", each) for each in ("Café", "맛있어요", "많", "ệ", "ぱ")]
 )
 
 
@@ -141,3 +146,37 @@ def test_repeated_titles_export_as_words_and_as_categories(tmp_path):
     got = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"title": new})[0]
     assert model.model_.encoding.columns["title"].whole is not None
     np.testing.assert_allclose(got, model.predict({"title": new}), atol=1e-4)
+
+
+@pytest.mark.parametrize("trained_as", ["NFC", "NFD"])
+@pytest.mark.parametrize(("good", "bad"), [("맛있어요", "별로예요"), ("tuyệt", "tuyết tệ"), ("мой", "мои")])
+def test_composed_and_decomposed_letters_are_the_same_words(good, bad, trained_as, tmp_path):
+    texts, liked = reviews("tags", 200)
+    texts = [unicodedata.normalize(trained_as, text.replace("sale", good).replace("damaged", bad)) for text in texts]
+    model = gn.Classifier(members=1, epochs=30, random_state=0).fit({"review": texts}, liked)
+    model.to_onnx(tmp_path / "m.onnx")
+    session, expected = onnxruntime.InferenceSession(tmp_path / "m.onnx"), model.predict_proba({"review": texts})
+    assert np.mean(expected.argmax(axis=1) == liked) > 0.95
+    for form in ("NFC", "NFD"):
+        new = {"review": np.array([unicodedata.normalize(form, text) for text in texts], object)}
+        np.testing.assert_array_equal(model.predict_proba(new), expected)
+        np.testing.assert_allclose(session.run(None, new)[1], expected, atol=1e-5)
+
+
+def test_a_missing_mark_is_no_word_on_any_route(glassnet):
+    texts, liked = reviews("English", 300)
+    texts[::10], texts[1::10] = ["not given"] * 30, ["N/A"] * 30
+    pl.DataFrame({"review": texts, "y": np.where(np.arange(300) % 10 < 2, 5.5, liked)}).write_csv("t.csv")
+    glassnet("train", "t.csv", "--target", "y", "--missing", "not given", "--out", "m", "--members", 1)
+    glassnet("export", "m")
+    new = np.array(["", "not given", "N/A", "None"], object)
+    np.testing.assert_allclose(gn.load("m").predict({"review": new}), 5.5, atol=0.3)
+    np.testing.assert_allclose(onnxruntime.InferenceSession("m.onnx").run(None, {"review": new})[0], 5.5, atol=0.3)
+    np.testing.assert_allclose(glassnet("predict", "m", "t.csv").table["prediction"][:2].cast(float), 5.5, atol=0.3)
+
+
+def test_cells_that_mostly_repeat_keep_no_word_of_one_row_either(tmp_path):
+    titles = ["head cook", "night porter"] * 30 + ["cook to Zebulon"]
+    gn.Regressor(members=1, epochs=1, text="title").fit({"title": titles}, np.arange(61) % 2).save(tmp_path / "m")
+    stored = (tmp_path / "m").read_bytes().lower()
+    assert b"night porter" in stored and b"zebulon" not in stored

@@ -8,9 +8,10 @@ import numpy as np
 
 from glassnet.data.cells import marked_values
 from glassnet.data.encoding import Encoding
+from glassnet.data.kinds.category_column import gap_marks
 from glassnet.data.kinds.column import Column, Parts, in_order
 from glassnet.data.kinds.text_column import TextColumn
-from glassnet.data.values import Lookup
+from glassnet.data.values import MISSING, Lookup
 from glassnet.export.graph import Graph, Tensor
 from glassnet.export.lookup import find_codes
 from glassnet.export.streams import add_up_words
@@ -44,7 +45,9 @@ class TableGraph(Graph):
         return self.as_column(find_codes(self, self._text(name), lookup, marks))
 
     def words(self, column: TextColumn) -> Tensor:
-        return add_up_words(self, column, self._text(column.name))
+        text = self._text(column.name)
+        is_gap = self.equal(find_codes(self, text, Lookup([]), gap_marks(self.conventions.missing)), MISSING)
+        return add_up_words(self, column, self.node("Where", [is_gap, np.array([""], object), text], object, None))
 
     def as_inputs(self, blocks: Sequence[Tensor]) -> Tensor:
         return self.beside([self.cast(block, np.float32) for block in blocks])

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+from glassnet.errors import InputError
 from glassnet.model.fitted import Model
 from glassnet.model.members import new_members
 from glassnet.model.preparing import encode_rows, prepare, recipe_of
 from glassnet.model.problem import Problem
 from glassnet.model.settings import Settings
+from glassnet.model.targets.amounts import Amounts
 from glassnet.model.targets.quantities import Quantities
 
 
@@ -20,7 +22,12 @@ def start_model(problem: Problem, settings: Settings, seed: int = 0) -> Model:
 
 
 def train_further(model: Model, problem: Problem) -> None:
-    """Train every member for one more epoch, on rows from `labelled_rows`. The column handling stays as it is."""
+    """Train every member for one more epoch, on rows from `labelled_rows`. The columns keep their scaling."""
+    if isinstance(model.target, Amounts):
+        model.target = _taking_in(model.target, problem)
+    for name, values in model.encoding.read(problem.table).items():
+        if (moved := model.encoding.columns[name].reaching(values)) is not model.encoding.columns[name]:
+            model.encoding = model.encoding.with_column(moved)
     data, recipe = encode_rows(model, problem), recipe_of(model)
     for place, network in enumerate(model.networks):
         before, epoch = model.histories[place], recipe.train_on(network, data.x, data.y, data.weights)
@@ -31,3 +38,12 @@ def train_further(model: Model, problem: Problem) -> None:
         model.target = replace(model.target, never_negative=False)
     model.score = model.out_of_fold = model.calibration = None  # they described the networks as they were
     model.rangers = []
+
+
+def _taking_in(target: Amounts, problem: Problem) -> Amounts:
+    if (negative := problem.truth[:, 0] < 0).any():
+        raise InputError(
+            f"The target in row {problem.table.row_number(int(negative.argmax()))} is negative, and this model learned "
+            "an amount that never is. Fit it again, on all the rows."
+        )
+    return replace(target, ceiling=max(target.ceiling, float(problem.truth.max())))

@@ -1,6 +1,7 @@
 """A range for every number. Small networks learn how far the truth strays from the prediction, and on which side."""
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ class Calibration(Lasting):
 
     def bounds(self, target: Quantities, outputs: Any, strays: Any, later: Any, coverage: float) -> tuple[Any, Any]:
         """The low and the high ends. `strays` is what `expected_strays` gives. ONNX records this very formula."""
-        if isinstance(coverage, bool) or not isinstance(coverage, int | float) or not 0 < coverage < 1:
+        if not isinstance(coverage, Real) or not 0 < coverage < 1:
             raise InputError(f"The coverage is a share between 0 and 1, such as 0.9, not {coverage!r}.")
         # With few rows, a new one lies outside them all fairly often.
         tail = np.interp(coverage * (1 + 1 / self.rows), self.covered[::-1], TAILS[::-1])

@@ -9,6 +9,7 @@ from glassnet.model.blending import share_of
 from glassnet.model.fitted import Model
 from glassnet.model.members import EncodedRows
 from glassnet.model.splits import Split
+from glassnet.model.targets.amounts import Amounts
 from glassnet.nn.layers import Dense
 from glassnet.nn.losses import Loss, Poisson
 from glassnet.nn.network import Network
@@ -16,6 +17,7 @@ from glassnet.nn.network import Network
 MOST_INPUTS = 600
 _WORK = 4e8  # rows x inputs x inputs: past this, a sample of the rows is enough.
 _HANDICAP = 0.1  # The networks will do better all together than each pair did on its held-out rows.
+_MOST_HARM = 0.1  # Of the loss of guessing.
 _PENALTIES = (1e-6, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
 
 
@@ -86,8 +88,23 @@ def add_lines(model: Model, data: EncodedRows, splits: list[Split], outputs: np.
         line = fit_line(loss, data, splits)
         said = model.from_scores(line.scores, line.network)
         share = (share_of(model.target, said, outputs, rows, even=0) - _HANDICAP) / (1 - _HANDICAP)
+        if isinstance(model.target, Amounts):
+            share = _sparing_small_amounts(model.target, share, said, outputs, rows)
         if share > 0:
             model.lines.append(line.network)
             model.line_shares = [(1 - share) * each for each in model.line_shares] + [share]
             outputs = share * said + (1 - share) * outputs
     return outputs
+
+
+def _sparing_small_amounts(
+    target: Amounts, share: float, said: np.ndarray, outputs: np.ndarray, rows: EncodedRows
+) -> float:
+    """A few giants can win a line its share, though it gives 0 for many small amounts. Their own loss shows that."""
+    truth = rows.y * np.array(target.spread)
+    before, guessing = target.mean_loss(truth, outputs)
+    while (
+        share > 0 and target.mean_loss(truth, share * said + (1 - share) * outputs)[0] > before + _MOST_HARM * guessing
+    ):
+        share -= 0.1
+    return share

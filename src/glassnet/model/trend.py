@@ -23,6 +23,13 @@ class Outlook(NamedTuple):
     widening: float = 1.0
 
 
+def newest(times: np.ndarray) -> float:
+    """The latest time, but for a stray few that lie as far again past the rest, as a mistyped year does."""
+    known = times[np.isfinite(times)]
+    first, last = np.quantile(known, [0.02, 0.98], method="nearest")
+    return float(known[known - last <= (last - first or np.inf)].max())
+
+
 def rehearsal_split(problem: Problem, seed: int) -> Split | None:
     """The earlier and the later rows. Groups are not kept apart, as the same shops or people usually go on."""
     if problem.times is None or len(problem) < FEWEST_ROWS:
@@ -37,7 +44,7 @@ def look_ahead(rehearsal: Model, problem: Problem, split: Split) -> Outlook:
     """`rehearsal` was fitted to the earlier side of `split`."""
     assert problem.times is not None
     later, target = problem.subset(split.held_out), rehearsal.target
-    horizon = float(problem.times.max() - problem.times[split.train].max())
+    horizon = newest(problem.times) - float(problem.times[split.train].max())
     earlier = problem.subset(split.train)
     matrices = {
         carry: carried(rehearsal, earlier, Outlook(carry, horizon)).encoding.encode(later.table) for carry in _CARRIES
@@ -59,11 +66,11 @@ def carried(model: Model, problem: Problem, outlook: Outlook) -> Model:
     """The model, set to treat later rows by this outlook."""
     encoding, calibration = model.encoding, model.calibration
     calibration = calibration and replace(calibration, widening=outlook.widening)
-    if time := encoding.columns.get(problem.time_name or ""):
+    if problem.times is not None and (time := encoding.columns.get(problem.time_name or "")):
+        end = newest(problem.times)
         # Even a trend that stops moves on by a hair, so that the ranges can tell a later row.
-        encoding = encoding.with_column(time := time.carried(max(outlook.carry, 0.01), outlook.horizon))
+        encoding = encoding.with_column(time := time.carried(max(outlook.carry, 0.01), outlook.horizon, end))
         clocks = [place for place in encoding.places[time.name] if encoding.inputs[place].part == "value"]
-        if calibration and clocks and problem.times is not None:
-            end = time.encode(problem.times.max(keepdims=True))["value"].item()
-            calibration = replace(calibration, clock=int(clocks[0]), end=end)
+        if calibration and clocks:
+            calibration = replace(calibration, clock=int(clocks[0]), end=time.encode(np.array([end]))["value"].item())
     return replace(model, encoding=encoding, calibration=calibration)

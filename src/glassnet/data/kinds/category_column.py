@@ -1,6 +1,7 @@
 """A column of categories. Its values are places in the list of those that training met, or MISSING or UNKNOWN."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -58,13 +59,16 @@ class CategoryColumn(Column):
         return Lookup(self.values, self.spellings)
 
     @classmethod
-    def learn(cls, name: str, cells: np.ndarray, hindsight: Hindsight) -> tuple[Self, Parts]:
-        """A row whose own target went into its statistic would teach the network to trust statistics too far."""
+    def learn(cls, name: str, cells: np.ndarray, hindsight: Hindsight, repeated: bool = False) -> tuple[Self, Parts]:
+        """A row whose own target went into its statistic would teach the network to trust statistics too far.
+
+        With `repeated`, a value that only one row holds is never kept.
+        """
         targets, folds = hindsight.targets[:, :MOST_STATISTICS], hindsight.folds
         distinct = Distinct.of(cells)
         shares = distinct.counts / len(cells)
         many = len(distinct.values) > MOST_ONE_HOT
-        kept = min(int(np.sum(distinct.counts > 1)), MOST_VALUES) if many else len(distinct.values)
+        kept = min(int(np.sum(distinct.counts > 1)), MOST_VALUES) if many or repeated else len(distinct.values)
         values = [spell(value) for value in distinct.values[:kept]]
         spellings = {text: at for text, at in distinct.spellings.items() if at < kept and text != values[at]}
         rare = np.unique(_checksums([text for text, at in distinct.spellings.items() if at >= kept]))
@@ -90,7 +94,7 @@ class CategoryColumn(Column):
         return np.array([*range(self.one_hot), MISSING][: self.one_hot + bool(self.missing_share)], np.int64)
 
     def read(self, cells: np.ndarray, conventions: Conventions) -> np.ndarray:
-        return self.lookup.codes(cells, _marks(conventions))
+        return self.lookup.codes(cells, gap_marks(conventions.missing))
 
     def labels(self) -> Parts:
         flags = [f"{self.name} is missing" if at < 0 else f"{self.name} = {self.values[at]}" for at in self._flagged]
@@ -105,7 +109,7 @@ class CategoryColumn(Column):
         return parts
 
     def export(self, graph: "TableGraph") -> Parts:
-        return graph.parts(self.encode, graph.codes(self.name, self.lookup, _marks(graph.conventions)))
+        return graph.parts(self.encode, graph.codes(self.name, self.lookup, gap_marks(graph.conventions.missing)))
 
     def cells(self, values: np.ndarray) -> np.ndarray:
         return np.array([*self.values, None], object)[np.nan_to_num(values, nan=MISSING).round().astype(np.intp)]
@@ -142,8 +146,8 @@ class CategoryColumn(Column):
         return int(np.sum(~np.isin(_checksums([spell(value) for value in distinct]), self.rare)[codes]))
 
 
-def _marks(conventions: Conventions) -> Lookup:
-    return missing_marks("None", *conventions.missing)  # ONNX Runtime's Python interface writes a gap as "None"
+def gap_marks(named: Sequence[str]) -> Lookup:
+    return missing_marks("None", *named)  # ONNX Runtime's Python interface writes a gap as "None"
 
 
 def _checksums(texts: list[str]) -> np.ndarray:

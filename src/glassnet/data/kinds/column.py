@@ -112,8 +112,12 @@ class Column(Lasting, ABC):
         """Of free text: the words that say most about the target."""
         return []
 
-    def carried(self, share: float, horizon: float) -> Self:
-        """As a time: past training, its trend goes on at this share of its pace, and fades beyond the horizon."""
+    def carried(self, share: float, horizon: float, end: float) -> Self:
+        """As a time: past `end`, its trend goes on at this share of its pace, and fades beyond the horizon."""
+        return self
+
+    def reaching(self, values: np.ndarray) -> Self:
+        """As a time: training goes on with these values, so its trend keeps its whole pace up to them."""
         return self
 
     def size_range(self) -> tuple[float, float] | None:

@@ -104,8 +104,11 @@ class DateColumn(Column):
             parts["statistic"] = take_rows(self.days, day - CALENDAR_DAYS * np.floor(day / CALENDAR_DAYS))
         return {part: inputs for part, inputs in parts.items() if self.has_trend or part != "value"}
 
-    def carried(self, share: float, horizon: float) -> Self:
-        return replace(self, trend=self.trend.carried(share, horizon))
+    def carried(self, share: float, horizon: float, end: float) -> Self:
+        return replace(self, trend=self.trend.carried(share, horizon, end))
+
+    def reaching(self, values: np.ndarray) -> Self:
+        return replace(self, trend=self.trend.reaching(values)) if self.trend.horizon else self
 
     def export(self, graph: "TableGraph") -> Parts:
         return graph.parts(self.encode, graph.numbers([self], "a date in Unix seconds"))

@@ -60,9 +60,7 @@ def _inputs(columns: Sequence["NumberColumn"], values: Any) -> Parts:
             parts["logarithm"] = scale_numbers(signed_log(long, knee), middle, width)
             parts["straight"] = _STRAIGHT_REACH * scale_numbers(long, 0, _STRAIGHT_REACH * top)
         if any(each.horizon for each in columns):
-            clocks = [
-                (each.quantiles[-1], each.carry, each.horizon) if each.horizon else (1e300, 0, 1) for each in columns
-            ]
+            clocks = [(each.end, each.carry, each.horizon) if each.horizon else (1e300, 0, 1) for each in columns]
             end, carry, horizon = np.array(clocks).T
             ahead = scale_numbers(np.maximum(filled - end, 0), 0, horizon / 2.5) * (horizon / 2.5)
             filled = np.minimum(filled, end) + carry * ahead
@@ -114,6 +112,7 @@ class NumberColumn(Column):
     tail: Tail | None = None
     carry: float = 1.0
     horizon: float | None = None
+    end: float = 0.0
     """For a time: see `carried`."""
 
     def __post_init__(self) -> None:
@@ -190,8 +189,11 @@ class NumberColumn(Column):
     def summary(self) -> str:
         return " to ".join(map(self.spell, self.size_range()))
 
-    def carried(self, share: float, horizon: float) -> Self:
-        return replace(self, carry=share, horizon=horizon)
+    def carried(self, share: float, horizon: float, end: float) -> Self:
+        return replace(self, carry=share, horizon=horizon, end=end)
+
+    def reaching(self, values: np.ndarray) -> Self:
+        return replace(self, end=float(np.nanmax(values, initial=self.end))) if self.horizon else self
 
     def size_range(self) -> tuple[float, float]:
         return self.quantiles[0], self.quantiles[-1]

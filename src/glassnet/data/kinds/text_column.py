@@ -1,5 +1,6 @@
 """A column of free text. A linear model on its words gives a score for each target, and those are its inputs."""
 
+import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -10,11 +11,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from glassnet.data import words
-from glassnet.data.kinds.category_column import CategoryColumn
+from glassnet.data.kinds.category_column import CategoryColumn, gap_marks
 from glassnet.data.kinds.column import Column, Hindsight, Parts
 from glassnet.data.kinds.number_column import scale_numbers
 from glassnet.data.table import Table
-from glassnet.data.values import factorize, spell
+from glassnet.data.values import UNKNOWN, factorize, spell
 from glassnet.files.cells.conventions import Conventions
 from glassnet.notes import counted
 
@@ -77,7 +78,7 @@ class TextColumn(Column):
         crossed: Parts = {"statistic": np.where(count > 0, scale_numbers(raw, column.center, column.spread), 0)}
         if len({*texts}) > _REPEATING * len(texts):
             return column, crossed
-        whole, its_crossed = CategoryColumn.learn(name, cells, hindsight)
+        whole, its_crossed = CategoryColumn.learn(name, cells, hindsight, repeated=True)
         return replace(column, whole=whole), joined(crossed, its_crossed, np.hstack)
 
     @cached_property
@@ -129,7 +130,8 @@ class TextColumn(Column):
     ) -> list[Parts]:
         encoded = []
         for column in columns:
-            encoded.append(column.encode(column.sums(as_texts(cells := table.cells(places[column.name])))))
+            cells = table.cells(places[column.name])
+            encoded.append(column.encode(column.sums(as_texts(cells, conventions.missing))))
             if column.whole:
                 encoded.append(column.whole.encode(column.whole.read(cells, conventions)))
         return encoded
@@ -193,10 +195,17 @@ def joined(first: Parts, second: Parts, join: Callable[[list[Any]], Any]) -> Par
     return first | second | {part: join([first[part], second[part]]) for part in first.keys() & second.keys()}
 
 
-def as_texts(cells: np.ndarray) -> list[str]:
-    values, codes = factorize(cells)
-    texts = [*(value if isinstance(value, str) else spell(value) for value in values), ""]
+def as_texts(cells: np.ndarray, named_marks: Sequence[str] = ()) -> list[str]:
+    """A gap, or a mark such as `NA`, is the empty text."""
+    (values, codes), marks = factorize(cells), gap_marks(named_marks)
+    texts = [*(_composed(value) if marks.find(value) == UNKNOWN else "" for value in values), ""]
     return [texts[code] for code in codes.tolist()]
+
+
+def _composed(value: Any) -> str:
+    """macOS stores a Korean syllable, or a letter with an accent, as several characters. NFC makes them one."""
+    text = value if isinstance(value, str) else spell(value)
+    return min(text, unicodedata.normalize("NFC", text), key=len)
 
 
 def _shared_letters(texts: Sequence[str]) -> str:
