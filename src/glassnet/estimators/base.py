@@ -104,7 +104,7 @@ class Estimator(SeeingInside, BaseEstimator):
 
     @property
     def networks_(self) -> list[Network]:
-        """The networks whose outputs are averaged. They take `model_.encoding.encode(X)`."""
+        """The networks, which take `model_.encoding.encode(X)`. Any linear members are in `model_.lines`."""
         return self._fitted().networks
 
     @property

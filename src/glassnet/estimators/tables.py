@@ -17,7 +17,7 @@ from glassnet.model.targets.classes import Classes
 
 @dataclasses.dataclass(repr=False, eq=False)
 class Classifier(ClassifierMixin, Estimator):
-    """Predicts classes from a table of numbers, text, categories, booleans and dates, with gaps or without.
+    """Predicts classes from a table of numbers, free text, categories, booleans and dates, gaps and all.
 
     With no settings, it averages several small networks that are sized for the table.
 
@@ -35,8 +35,9 @@ class Classifier(ClassifierMixin, Estimator):
         members: How many networks to train. Those of a style that does not help are dropped, and the rest averaged.
         ignore: Columns to leave out, by name or by position from 0.
         categories: Columns to use as categories, though they hold numbers.
-        keep: Columns to use, though they look like identifiers.
-        text: Columns to read as free text, word by word.
+        keep: Columns to use, though they look like identifiers. A regressor's target keeps values that look mistyped.
+        text: Columns to read as free text, word by word; by default, those that look like it. Words that two rows or
+            more hold become part of the model.
         n_jobs: The most cores to use; by default all. The result is the same.
         random_state: A seed, for a result that can be repeated.
         class_weight: "balanced", or a dictionary of labels and weights.
@@ -98,6 +99,9 @@ class Classifier(ClassifierMixin, Estimator):
 class Regressor(RegressorMixin, Estimator):
     """Predicts one or more numbers from a table. Its settings are those of `Classifier`, without `class_weight`.
 
+    `predict` gives the mean, and `predict_interval` a range. A target that was never negative gets no negative
+    prediction, and one that is plainly mistyped is set aside with a warning.
+
     >>> import glassnet as gn
     >>> from glassnet.examples import IRIS
     >>> table = gn.read_table(IRIS)
@@ -116,7 +120,8 @@ class Regressor(RegressorMixin, Estimator):
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """(rows, 2): the low and the high end of a range that holds this share of true values.
 
-        With several targets, it is (rows, targets, 2).
+        With several targets, it is (rows, targets, 2). The share holds over all rows that are like the training rows,
+        not for each kind of row. `fit` learns the ranges, and `partial_fit` drops them.
         """
         ends = self._fitted().intervals(X, coverage)[:, :, 1:]
         return ends[:, 0] if ends.shape[1] == 1 else ends
