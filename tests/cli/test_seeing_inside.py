@@ -38,7 +38,8 @@ def test_explain_counts_rows_from_one_and_its_pushes_add_up(run, saved):
     chances = gn.load(saved).predict_proba(gn.read_table(PENGUINS))[:, 1]
     found, _ = run("explain", saved, PENGUINS, "--row", 344, "--json")
     assert found["prediction"] == "Chinstrap"
-    assert sum(found["contributions"].values()) == pytest.approx(chances[-1] - chances.mean(), abs=1e-6)
+    assert sum(found["contributions"].values()) == pytest.approx(chances[-1] - found["average"], abs=1e-6)
+    assert found["average"] == gn.load(saved).explain(gn.read_table(PENGUINS)[343]).average
     out, _ = run("explain", saved, PENGUINS, "--row", 1, "--class", "Gentoo")
     assert 'probability of "Gentoo"' in out and "Torgersen" in out and "39.1" in out
     for row in (0, 345):

@@ -50,22 +50,23 @@ def test_a_linear_networks_pushes_are_weight_times_distance_from_the_mean(column
 
 def test_original_columns_sum_to_the_distance_from_the_average(penguins):
     model, x = penguins
-    found, chances = gn.explain(model, x, 200), model.predict_proba(x)
+    found, chances = gn.explain(model, x, 200, background=x), model.predict_proba(x)
     assert found.prediction == "Gentoo"
     assert set(found.contributions) == set(x.columns)
     assert found.contributions["year"] == 0
     assert found.cells["island"] == "Biscoe"
     assert sum(found.contributions.values()) == pytest.approx(chances[200, 2] - chances[:, 2].mean(), abs=1e-6)
-    other = gn.explain(model, x.select(x.columns[::-1]), 200, label="Adelie")
+    other = gn.explain(model, x.select(x.columns[::-1]), 200, label="Adelie", background=x)
     assert sum(other.contributions.values()) == pytest.approx(chances[200, 0] - chances[:, 0].mean(), abs=1e-6)
 
 
-def test_a_lone_row_is_compared_with_rows_like_the_training_rows(penguins):
+def test_a_row_is_compared_with_rows_like_the_training_rows(penguins):
     model, x = penguins
     found = gn.explain(model, x[200])
     assert "made up" in found.headline
     assert 0.15 < found.average < 0.6  # 36% of the penguins are Gentoo
     assert found.value > 0.9
+    assert found == gn.explain(model, x, 200)
 
 
 def test_a_missing_row_or_class_is_refused(penguins):

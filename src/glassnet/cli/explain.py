@@ -19,7 +19,8 @@ def explain(
     file: TableArgument,
     row: Annotated[int, typer.Option(metavar="N", help="The row to explain. The first data row is 1.")],
     label: Annotated[
-        str | None, typer.Option("--class", metavar="NAME", help="Explain this class, not the predicted one.")
+        str | None,
+        typer.Option("--class", metavar="NAME", help="Explain this class, not the positive or the predicted one."),
     ] = None,
     json: Json = False,
     *,
@@ -30,7 +31,7 @@ def explain(
     \b
     Examples:
       glassnet explain penguins.glassnet penguins.csv --row 3
-      glassnet explain churn.glassnet customers.xlsx --row 120 --class yes
+      glassnet explain churn.glassnet customers.xlsx --row 120 --class no
     """
     from glassnet.cli.summary import show_table
     from glassnet.insight import explanation

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from glassnet.files.streaming import NewRows
     from glassnet.files.writing import Outgoing
+    from glassnet.insight.reasons import Reasons
     from glassnet.model.fitted import Model
 
 
@@ -35,6 +36,9 @@ def predict(
         typer.Option(metavar="P", help="Of two classes, predict the positive one from this probability up."),
     ] = None,
     interval: Interval = None,
+    reasons: Annotated[
+        int | None, typer.Option(metavar="N", help="Add the N columns that pushed each row's prediction most.")
+    ] = None,
     *,
     reading: Reading,
 ) -> None:
@@ -46,7 +50,7 @@ def predict(
     Examples:
       glassnet predict penguins.glassnet new.csv
       glassnet predict sales.glassnet next-month.csv --interval 0.9
-      glassnet predict churn.glassnet may.xlsx --threshold 0.2 -o calls.xlsx
+      glassnet predict churn.glassnet may.xlsx --threshold 0.2 --reasons 3 -o calls.xlsx
     """
     from glassnet.files.atomic import check_output
     from glassnet.files.writing import csv_blocks, write_table
@@ -57,8 +61,12 @@ def predict(
     model = load_model(model_file)
     if threshold is not None:
         _check_threshold(model, threshold)
+    why = None if reasons is None else _reasons(model, reasons)
 
     def answer(table: "pl.DataFrame", unseen: Counter[str]) -> list["pl.Series"]:
+        return [*predictions(table, unseen), *(why.of(table, Counter()) if why else [])]
+
+    def predictions(table: "pl.DataFrame", unseen: Counter[str]) -> list["pl.Series"]:
         if interval is None:
             return model.target.answer_columns(model.outputs(table, unseen), threshold)
         found = model.intervals(table, interval, unseen)
@@ -84,6 +92,14 @@ def _check_threshold(model: "Model", threshold: float) -> None:
     if not isinstance(model.target, Classes) or model.target.outputs != 2:
         raise InputError(f"--threshold needs a model of two classes, and this one predicts {model.target.in_words}.")
     terminal.note(f'Predicting "{model.target.labels[model.target.positive]}" from a probability of {threshold:g} up.')
+
+
+def _reasons(model: "Model", count: int) -> "Reasons":
+    from glassnet.insight.reasons import Reasons
+
+    reasons = Reasons(model, count)
+    terminal.note(reasons.meaning)
+    return reasons
 
 
 def _answered(

@@ -3,10 +3,13 @@
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Any
 
+import polars as pl
+
 from glassnet.files.atomic import PathLike
 from glassnet.insight.explanation import Explanation, explain
 from glassnet.insight.findings.finding import Finding
 from glassnet.insight.findings.of_models import model_findings
+from glassnet.insight.reasons import Reasons
 from glassnet.insight.scored import Scored
 from glassnet.model.fitted import Model
 
@@ -25,6 +28,13 @@ class SeeingInside:
     def explain(self, X: Any, row: int = 0, *, label: Any = None, background: Any = None) -> Explanation:
         """How much each column pushed the prediction for one row of `X`, counted from 0. See `gn.explain`."""
         return explain(self._fitted(), X, row, label=label, background=background)
+
+    def reasons(self, X: Any, count: int = 3, *, label: Any = None) -> pl.DataFrame:
+        """For each row, the columns that pushed its prediction most, such as "age = 23 (+0.121)", in `reason_1` and on.
+
+        The pushes are quicker estimates of those of `explain`, and `label` is as it is there.
+        """
+        return Reasons(self._fitted(), count, label).of(X)
 
     def report(self, X: Any, y: Any, path: PathLike = "report.html") -> "Report":
         """Write one HTML file with the score, the findings and the pictures. New rows give the fairest report."""

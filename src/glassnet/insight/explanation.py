@@ -4,9 +4,11 @@ Start from another row, and give it this row's cells one column at a time, in a 
 moves by at each step is put down to that column, and the steps are averaged over many rows and orders.
 """
 
-import textwrap
+import math
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +19,10 @@ from glassnet.nn.engine.examples import as_inputs
 from glassnet.nn.network import Network
 from glassnet.printing import html_table, listed, text_table
 
-FEWEST_TO_AVERAGE = 20
+if TYPE_CHECKING:
+    from glassnet.data.encoding import Encoding
+    from glassnet.data.table import Table
+
 _PREDICTIONS = 100_000
 _MOST_WALKS = 2_000
 _CELLS_AT_ONCE = 1 << 21
@@ -48,11 +53,7 @@ class Explanation:
         return [*lines[: most - 1], (f"{len(rest):,} other columns", "", sum(push for *_, push in rest))]
 
     def spell(self, value: float, signed: bool = False) -> str:
-        """A value or a push, to as many decimals as suit the largest push."""
-        largest = max(map(abs, self.contributions.values()), default=0) or 1
-        if not 1e-6 < largest < 1e12:
-            return format(value, "+.3g" if signed else ".4g")
-        return format(value, f"{'+' if signed else ''}z,.{max(2 - int(np.floor(np.log10(largest))), 0)}f")
+        return spell_push(value, max(map(abs, self.contributions.values()), default=0), signed)
 
     @property
     def on_words(self) -> list[str]:
@@ -81,41 +82,48 @@ class Explanation:
         return html_table(self.headline, self._rows(), self.on_words)
 
 
+def spell_push(value: float, largest: float, signed: bool) -> str:
+    """A value or a push, to as many decimals as suit the largest push."""
+    largest = largest or 1
+    if not 1e-6 < largest < 1e12:
+        return format(value, "+.3g" if signed else ".4g")
+    return format(value, f"{'+' if signed else ''}z,.{max(2 - math.floor(math.log10(largest)), 0)}f")
+
+
 def explain(
     model: Any, x: Any, row: int = 0, *, label: Any = None, background: Any = None, **naming: Any
 ) -> Explanation:
     """Explain the prediction for `x[row]`, counted from 0. `model` is a fitted estimator or a Network.
 
-    For classes, this is the probability of the predicted class, or of `label`. With several targets, `label` is the
-    target's position. The average is over `background`, or else over `x`; if `x` has under 20 rows, a fitted model
-    makes up rows like its training rows.
+    A fitted model compares the row with rows made up to resemble its training rows, so the other rows of `x` play no
+    part. Of two classes it explains the positive one, and of more the predicted one. A Network remembers no rows, so it
+    compares with all of `x`, and explains the predicted class.
+
+    `background` gives other rows to compare with. `label` is another class, or the position of one of several targets.
     """
+    if not isinstance(model, Network):
+        x = fitted(model).encoding.settle(x)[0]
     own = row_subject(model, x, None, row, **naming)
     if isinstance(model, Network):
-        rows = as_inputs(x if background is None else background, model.inputs)
-        others, average_of = network_subject(model, rows), f"{len(rows):,} rows"
-        means, ignored = others.predict(rows).mean(axis=0) if len(rows) else None, []
+        others, means, average_of = _average_of_inputs(model, x if background is None else background)
+        cells, ignored = {name: each.spell(each.values[0]) for name, each in own.variables.items()}, []
     else:
-        others, means, average_of = _average_of_table(fitted(model), x, background)
-        ignored = list(fitted(model).encoding.ignored)
+        others, means, average_of = _average_of_table(fitted(model), background)
+        cells, ignored = _cells_of_row(fitted(model).encoding, x, row), list(fitted(model).encoding.ignored)
     if means is None:
         raise InputError("The background has no rows to average.")
 
-    outputs = own.outputs[0]
+    outputs, output = own.outputs[0], explained_output(own, label, positive=not isinstance(model, Network))
+    best = int(outputs.argmax())
+    output = best if output is None else output
     if own.classes:
-        best = int(outputs.argmax())
-        output = best if label is None else own.class_number(label)
         explained = f'probability of "{own.classes[output]}"'
         prediction = own.classes[best] if isinstance(model, Network) else fitted(model).target.labels[best]
     else:
-        if label not in (None, *range(len(outputs))):
-            raise InputError(f"This model predicts {len(outputs)} number(s), so it has no class {label!r} to explain.")
-        output = label or 0
         explained, prediction = f'predicted "{own.target}"', float(outputs[output])
 
-    pushes = _shapley(others, own.matrix[0], output, outputs[output] - means[output])
+    pushes = _shapley(own, others, output, outputs[output] - means[output])
     ranked = sorted(zip(own.variables, pushes.tolist(), strict=True), key=lambda pair: -abs(pair[1]))
-    cells = {name: _cell(column) for name, column in own.variables.items()}
     words = {name: _words(own, column, output) for name, column in own.variables.items() if column.axis == "words"}
     contributions = dict(ranked) | dict.fromkeys(ignored, 0.0)
     return Explanation(
@@ -123,10 +131,31 @@ def explain(
     )
 
 
-def _cell(variable: Variable) -> str:
-    if variable.axis != "words":
-        return variable.spell(variable.values[0])
-    return textwrap.shorten(variable.texts[0], 200, placeholder="...") or "(empty)"
+def explained_output(subject: Subject, label: Any, *, positive: bool) -> int | None:
+    """Which output to explain. None stands for the predicted class; of two, `positive` asks for that one instead."""
+    if not subject.classes:
+        count = subject.networks[0].widths[-1]
+        if label not in (None, *range(count)):
+            raise InputError(f"This model predicts {count} number(s), so it has no class {label!r} to explain.")
+        return int(label or 0)
+    if label is not None:
+        return subject.class_number(label)
+    return subject.positive if positive and len(subject.classes) == 2 else None
+
+
+def spelled_cells(encoding: "Encoding", table: "Table", name: str, rows: np.ndarray, longest: int) -> list[str]:
+    """Some cells of one column of a settled table, each as one line of text."""
+    from glassnet.data.kinds.text_column import as_texts
+
+    column, cells = encoding.columns[name], table.cells(encoding.locate(table)[name])[rows]
+    if column.holds != "text":
+        return [column.spell(value) for value in column.read(cells, encoding.conventions).tolist()]
+    lines = (" ".join(text.split()) or "(empty)" for text in as_texts(cells))
+    return [line if len(line) <= longest else f"{line[: longest - 3]}..." for line in lines]
+
+
+def _cells_of_row(encoding: "Encoding", table: "Table", row: int) -> dict[str, str]:
+    return {name: spelled_cells(encoding, table, name, np.array([row]), 200)[0] for name in encoding.columns}
 
 
 def _words(own: Subject, variable: Variable, output: int) -> dict[str, float]:
@@ -135,44 +164,58 @@ def _words(own: Subject, variable: Variable, output: int) -> dict[str, float]:
     return {each.word: each.push for each in word_effects(own, variable, output)[:20]}
 
 
-def _average_of_table(model: Any, x: Any, background: Any) -> tuple[Subject, np.ndarray | None, str]:
-    from collections import Counter
+def _average_of_inputs(network: Network, x: Any) -> tuple[np.ndarray, np.ndarray | None, str]:
+    """The rows to walk from, the mean outputs, and words for what they are the mean of."""
+    others = network_subject(network, rows := as_inputs(x, network.inputs))
+    return others.matrix, others.predict(rows).mean(axis=0) if len(rows) else None, f"{len(rows):,} rows"
 
+
+def _average_of_table(model: Any, background: Any) -> tuple[np.ndarray, np.ndarray | None, str]:
     from glassnet.data.table import as_table
-    from glassnet.insight.tabular import made_up_rows, model_subject
+    from glassnet.insight.reference import AVERAGE_OF, reference_rows
+    from glassnet.insight.tabular import model_subject
 
-    rows = as_table(x if background is None else background)
-    average_of = f"{len(rows):,} rows"
-    if background is None and len(rows) < FEWEST_TO_AVERAGE:
-        rows, average_of = made_up_rows(model.encoding, 200), "rows made up to resemble the training rows"
+    if background is None:
+        matrix = reference_rows(model.encoding)
+        return matrix, model.outputs_encoded(matrix).mean(axis=0), AVERAGE_OF
+    rows = as_table(background)
     means = model.outputs(rows, Counter()).mean(axis=0) if len(rows) else None
-    return model_subject(model, rows), means, average_of
+    return model_subject(model, rows).matrix, means, f"{len(rows):,} rows"
 
 
-def _shapley(others: Subject, own: np.ndarray, output: int, total: float) -> np.ndarray:
+def owners(places: Sequence[np.ndarray]) -> np.ndarray:
+    """For each input, the number of the column that it comes from, given each column's places among the inputs."""
+    owner = np.empty(sum(map(len, places)), dtype=np.intp)
+    for number, own in enumerate(places):
+        owner[own] = number
+    return owner
+
+
+def share_out(pushes: np.ndarray, total: Any, doubt: np.ndarray) -> np.ndarray:
+    """Sampling leaves the pushes a little short of their total. The rest goes to the columns that are least sure."""
+    doubt = np.where(doubt.any(axis=-1, keepdims=True), doubt, 1)
+    return pushes + (total - pushes.sum(axis=-1))[..., None] * (doubt / doubt.sum(axis=-1, keepdims=True))
+
+
+def _shapley(subject: Subject, others: np.ndarray, output: int, total: float) -> np.ndarray:
     """Each variable's push. They sum to `total`."""
-    count, width = len(others.variables), len(own)
+    own, count = subject.matrix[0], len(subject.variables)
     if not count:
         return np.zeros(0)
-    owner = np.empty(width, dtype=np.intp)
-    for number, variable in enumerate(others.variables.values()):
-        owner[variable.places] = number
+    owner = owners([variable.places for variable in subject.variables.values()])
 
     # Each order is also walked backwards, which makes the shares of two columns that act together exact.
     pairs = int(np.clip(_PREDICTIONS // (2 * count), 4, _MOST_WALKS))
-    rows = sample_rows(len(others.matrix), pairs)
+    rows = sample_rows(len(others), pairs)
     rows = np.tile(rows, pairs // len(rows))
     turns = np.random.default_rng(0).permuted(np.tile(np.arange(count), (len(rows), 1)), axis=1)
     rows, turns = np.tile(rows, 2), np.vstack([turns, count - 1 - turns])
 
     said = np.empty(len(rows) * (count + 1))
-    at_once = max(_CELLS_AT_ONCE // width, 1)
+    at_once = max(_CELLS_AT_ONCE // len(own), 1)
     for start in range(0, len(said), at_once):
         walk, step = np.divmod(np.arange(start, min(start + at_once, len(said))), count + 1)
-        mixed = np.where((turns[walk] < step[:, None])[:, owner], own, others.matrix[rows[walk]])
-        said[start : start + at_once] = others.predict(mixed)[:, output]
+        mixed = np.where((turns[walk] < step[:, None])[:, owner], own, others[rows[walk]])
+        said[start : start + at_once] = subject.predict(mixed)[:, output]
     steps = np.take_along_axis(np.diff(said.reshape(len(rows), -1), axis=1), turns, axis=1)
-
-    # Rows that were not walked from leave a small remainder. It goes to the columns whose pushes are least sure.
-    pushes, doubt = steps.mean(axis=0), (steps / (np.abs(steps).max() or 1)).var(axis=0)
-    return pushes + (total - pushes.sum()) * (doubt / doubt.sum() if doubt.any() else 1 / count)
+    return share_out(steps.mean(axis=0), total, (steps / (np.abs(steps).max() or 1)).var(axis=0))
