@@ -40,4 +40,4 @@ cd "$work/checkout"
 sed -n '/^```bat/,/^```/{/^```/d;s/-m pytest$/& tests\\cli tests\\files/;s/^py /call py /;s/$/\r\nif errorlevel 1 exit 1\r/;p}' README.md >readme.bat
 grep -q pytest readme.bat
 # Windows' Python takes Wine's standard streams only if they are pipes.
-true | env -u PYTHONPATH PIP_NO_INDEX=1 PIP_FIND_LINKS="Z:$work/wheels" wine cmd /c readme.bat 2>&1 | cat
+true | env -u PYTHONPATH PIP_COMPILE=0 PIP_NO_INDEX=1 PIP_FIND_LINKS="Z:$work/wheels" wine cmd /c readme.bat 2>&1 | cat

@@ -36,7 +36,9 @@ def penguins():
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", [gn.Classifier, gn.Regressor])
 def test_scikit_learns_own_checks(kind):
-    results = check_estimator(kind(members=2, epochs=30), on_fail=None)
+    # Only version 1.6 gives sparse data to an estimator whose tags say that it takes none.
+    unfair = {"check_sample_weight_equivalence_on_sparse_data": "takes no sparse data"}
+    results = check_estimator(kind(members=2, epochs=30), on_fail=None, expected_failed_checks=unfair)
     assert [(result["check_name"], result["exception"]) for result in results if result["status"] == "failed"] == []
 
 

@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import io
 import os
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -57,7 +58,7 @@ def test_a_stock_phrase_does_not_turn_measurements_into_text(path):
     assert table["code"].dtype == pl.String
 
 
-@pytest.mark.parametrize("write", [pl.DataFrame.write_parquet, pl.DataFrame.write_excel])
+@pytest.mark.parametrize("write", [partial(pl.DataFrame.write_parquet, statistics=False), pl.DataFrame.write_excel])
 def test_text_that_is_stored_once_counts_for_each_cell(path, monkeypatch, write):
     monkeypatch.setattr(size_limits, "FREE_EXPANSION_BYTES", 2**20)
     monkeypatch.setattr(size_limits, "MAX_EXPANSION", 20)

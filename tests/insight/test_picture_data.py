@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 
 import glassnet as gn
-from glassnet.insight import anatomy, effects, performance
+from glassnet.insight import anatomy, effects, performance, wiring
 from glassnet.insight.subject import row_subject, subject_of
 from glassnet.lessons.gradient import TARGET, WEIGHTS, X
 
@@ -65,7 +65,7 @@ def test_the_slope_and_the_flow_are_those_of_the_lesson():
     assert (found.name, found.gradient) == ("0.weight[1, 2]", pytest.approx(-0.77963507))
     assert np.gradient(found.losses, found.weights)[30] == pytest.approx(-0.77963507)
     assert net.parameters["0.weight"].tolist() == WEIGHTS
-    forward, backward, loss = anatomy.flow(row_subject(net, X, TARGET, 0))
+    forward, backward, loss = wiring.flow(row_subject(net, X, TARGET, 0))
     assert forward.edges[0].sum(axis=0) == pytest.approx([-0.46581799, 2.6528029, 0.82777357])
     assert backward.units[1] == pytest.approx([0.0366824, 0.82957878, 0.13373881 - 1])
     assert loss == pytest.approx(2.011867)

@@ -42,6 +42,14 @@ class SeeingInside:
 
         return write_report(Scored.of(self._fitted(), X, y), path)
 
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        """What a notebook asks for. That of scikit-learn 1.6 leaves `_html_repr` out."""
+        from sklearn import get_config
+
+        return {"text/plain": repr(self)} | (
+            {"text/html": self._html_repr()} if get_config()["display"] == "diagram" else {}
+        )
+
     def _html_repr(self) -> str:
         """What scikit-learn shows in a notebook."""
         if "model_" not in vars(self):
