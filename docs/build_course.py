@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import nbformat
+import numpy as np
 from nbclient import NotebookClient
 from PIL import Image
 
@@ -45,8 +46,11 @@ def run(book: nbformat.NotebookNode) -> nbformat.NotebookNode:
 
 
 def _smaller(png: str) -> str:
-    picture, packed = Image.open(io.BytesIO(base64.b64decode(png))), io.BytesIO()
-    picture.convert("RGB").quantize(96, Image.Quantize.FASTOCTREE).save(packed, "png", optimize=True)
+    picture = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE)
+    palette, packed = np.reshape(picture.getpalette(), (-1, 3)), io.BytesIO()
+    palette[palette.min(axis=1) > 245] = 255  # The paper stays white.
+    picture.putpalette(palette.ravel().tolist())
+    picture.save(packed, "png", optimize=True)
     return base64.b64encode(packed.getvalue()).decode()
 
 

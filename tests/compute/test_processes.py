@@ -121,5 +121,6 @@ for kernel in kernels(np.dtype("float32")):
 
 @pytest.mark.parametrize("bits", ["128", "256", "512"])
 def test_the_battery_passes_on_every_processors_tiles_with_bounds_checked(bits):
-    code = f"import pytest; raise SystemExit(pytest.main(['-q', {str(TESTS / 'nn/test_battery.py')!r}]))"
+    tests = [str(TESTS / "nn" / name) for name in ("test_battery.py", "test_blocks.py")]
+    code = f"import pytest; raise SystemExit(pytest.main(['-q', '-k', 'not threads', *{tests!r}]))"
     assert "passed" in finish(start(code, GLASSNET_VECTOR_BITS=bits, NUMBA_BOUNDSCHECK="1"))[0]

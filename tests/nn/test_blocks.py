@@ -16,7 +16,7 @@ Y = (X[:, 0] > 1) + 1 * (X[:, 1] > 1)
 
 NESTED = gn.Residual([gn.Dense(3), gn.Residual([gn.BatchNorm(), gn.Tanh()]), gn.Dense(4)])
 NETWORKS = {
-    "batch norm": (X, [gn.Dense(19), gn.BatchNorm(), gn.ReLU(), gn.BatchNorm(momentum=0.4, epsilon=0.1)]),
+    "batch norm": (X, [gn.Dense(67), gn.BatchNorm(), gn.ReLU(), gn.BatchNorm(momentum=0.4, epsilon=0.1)]),
     "batch norm first": (X, [gn.BatchNorm()]),
     "residual first": (X, [NESTED, gn.Residual([gn.Tanh()])]),
     "residual": (X, [gn.Standardize(), gn.Dense(4), NESTED, NESTED]),

@@ -4,7 +4,8 @@ import ctypes
 import signal
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
+from itertools import groupby
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,12 +18,17 @@ Result = TypeVar("Result")
 @cache
 def _prototype(dtype: np.dtype[Any]) -> Any:
     integer = ctypes.c_int64
-    return ctypes.CFUNCTYPE(integer, ctypes.POINTER(integer), integer, integer, np.ctypeslib.as_ctypes_type(dtype))
+    return ctypes.CFUNCTYPE(integer, ctypes.c_void_p, integer, integer, np.ctypeslib.as_ctypes_type(dtype))
 
 
 def run_from_python(steps: Sequence[Step], rows: int, dtype: np.dtype[Any]) -> bool:
     """Like `run_steps`, for callers that are not compiled."""
     return all(_prototype(dtype)(step[KERNEL])((ctypes.c_int64 * len(step))(*step), 0, rows, 0) for step in steps)
+
+
+def _in_turn(functions: Sequence[Callable[[int, int], None]], first: int, last: int) -> None:
+    for function in functions:
+        function(first, last)
 
 
 class Callbacks:
@@ -31,6 +37,7 @@ class Callbacks:
     def __init__(self, dtype: np.dtype[Any]) -> None:
         self._dtype = dtype
         self._functions: list[Any] = []
+        self._by_address: dict[int, Callable[[int, int], None]] = {}
         self._errors: list[BaseException] = []
 
     def as_step(self, function: Callable[[int, int], None]) -> Step:
@@ -45,7 +52,19 @@ class Callbacks:
             return not errors
 
         self._functions.append(_prototype(self._dtype)(guarded))
-        return step(ctypes.cast(self._functions[-1], ctypes.c_void_p).value or 0, 0, [])
+        address = ctypes.cast(self._functions[-1], ctypes.c_void_p).value or 0
+        self._by_address[address] = function
+        return step(address, 0, [])
+
+    def joined(self, steps: Sequence[Step]) -> list[Step]:
+        """The same work, with each row of these functions as one step: a crossing costs as much as a small layer."""
+        joined = []
+        for in_python, row in groupby(steps, lambda step: step[KERNEL] in self._by_address):
+            if in_python:
+                joined.append(self.as_step(partial(_in_turn, [self._by_address[step[KERNEL]] for step in row])))
+            else:
+                joined += row
+        return joined
 
     def around(self, run: Callable[..., Result], *arguments: Any) -> Result:
         """Call something that runs these steps, and then raise whatever they raised."""

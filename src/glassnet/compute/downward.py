@@ -1,13 +1,15 @@
 """Loops for a formula that needs each column's sum over the batch before it can go on, as batch normalisation does.
 
-They take one vector of columns at a time, and run down its rows: once for each round of sums, and once for the result.
+They take a strip of columns at a time, and run down its rows: once for each round of sums, and once for the result.
 """
 
 from typing import Any
 
 from glassnet.compute.loops import REDUCTIONS, Known, LoopWriter
 from glassnet.compute.symbols import Symbol, in_order
-from glassnet.compute.vectors import INT
+from glassnet.compute.vectors import INT, Vectors
+
+_SIDE_BY_SIDE = 4  # Each addition waits for the one above it, so several vectors of columns go down together.
 
 
 def suits_downward_loops(results: dict[str, Symbol]) -> bool:
@@ -25,9 +27,15 @@ def suits_downward_loops(results: dict[str, Symbol]) -> bool:
 
 class DownwardLoopWriter(LoopWriter):
     def write(self, results: dict[str, Symbol], first: Any, last: Any) -> None:
+        narrow, wide = self.v, Vectors(self.builder, self.v.real.bits, _SIDE_BY_SIDE)
+        whole = self.builder.and_(self.width, INT(-wide.lanes))
+        for self.v, start, stop in [(wide, INT(0), whole), (narrow, whole, self.width)]:
+            self._strips(results, first, last, start, stop)
+
+    def _strips(self, results: dict[str, Symbol], first: Any, last: Any, start: Any, stop: Any) -> None:
         v, symbols = self.v, in_order(results.values())
         known = self._numbers(symbols)
-        with v.loop(INT(0), self.width, v.lanes) as self.column:
+        with v.loop(start, stop, v.lanes) as self.column:
             while ready := self._settle(symbols, known):
                 totals = {symbol: v.variable(v.constant(0)) for symbol in ready}
                 with v.loop(first, last) as self.row:

@@ -22,10 +22,10 @@ _INTRINSICS = {"sqrt": "sqrt", "absolute": "fabs", "rint": "rint", "copysign": "
 class Vectors:
     """Loads, stores and arithmetic on vectors as wide as the registers. A matrix is a `Matrix` of LLVM values."""
 
-    def __init__(self, builder: Any, bits: int) -> None:
+    def __init__(self, builder: Any, bits: int, registers: int = 1) -> None:
         self.builder = builder
         self.real = np.finfo(f"float{bits}")
-        self.lanes = VECTOR_BYTES * 8 // bits
+        self.lanes = registers * VECTOR_BYTES * 8 // bits
         self.element = ir.FloatType() if bits == 32 else ir.DoubleType()
         self.type = ir.VectorType(self.element, self.lanes)
         self.whole = ir.VectorType(ir.IntType(bits), self.lanes)

@@ -32,7 +32,7 @@ def weights(net: Network, shape: Shape | None = None, *, most: int = 64, ax: Axe
     look = {"cmap": style.SIGNED, "vmin": -limit, "vmax": limit}
     ax = _tiles(ax, shown.reshape(-1, *_shape(shape, units.shape[1])), [str(unit) for unit in range(len(shown))], look)
     count = f"the first {len(shown)} of {len(units):,} units" if len(shown) < len(units) else f"{len(units)} units"
-    title = f"What the units of {first.node.title} look for"
+    title = f"What the first layer's units look for ({type(first.node.layer).__name__})"
     return style.label(ax, title, note=f"{count}; blue is positive and orange negative, up to {limit:.2g}")
 
 
@@ -91,7 +91,7 @@ def _shape(shape: Shape | None, pixels: int) -> Shape:
 def _tiles(ax: Axes | None, pictures: np.ndarray, captions: list[str], look: dict[str, Any]) -> Axes:
     """Lay the pictures out in lines, each one unit wide and above its caption."""
     count, height, width = pictures.shape
-    across = max(8, math.ceil(math.sqrt(2 * count)))
+    across = count if 8 < count <= 10 else max(8, math.ceil(math.sqrt(2 * count)))
     down, tall = max(1, -(-count // across)), float(np.clip(height / width, 0.2, 3))
     inches = min(0.8, 8 / across)
     pitch = tall + (0.1 + 0.14 * max((caption.count("\n") + 1 for caption in captions), default=0)) / inches * 1.15

@@ -38,5 +38,5 @@ class Binder:
 
 def settings(part: Component) -> dict[str, View]:
     """Where compiled formulas read the part's settings."""
-    names = real_settings(part) if is_built_in(part) else []
+    names = real_settings(type(part)) if is_built_in(part) else []
     return {f"self.{name}": scalar(getattr(part, name)) for name in names}

@@ -53,7 +53,7 @@ class Updates:
             shards *= 2
         self._gradients = [stack.parameters.filled(0) for _ in range(shards)]
 
-        passes = plan.forward() + plan.judge() + plan.backward(to_input=False)
+        passes = plan.binder.callbacks.joined(plan.forward() + plan.judge() + plan.backward(to_input=False))
         own = [plan.gradients(gradients) if shards > 1 else [] for gradients in self._gradients]
         self.passes = np.stack([table(passes + steps) for steps in own])
         self.most_threads = shards if shards > 1 else plan.rows + stack.size // _MERGED_SIZE
@@ -80,7 +80,7 @@ class Updates:
                 thread = loads.index(min(loads))
                 shares[thread] += [*(job.steps if self.compiled else []), *self._update(job)]
                 loads[thread] += job.stop - job.start
-            self._tables[threads] = [table(steps) for steps in shares]
+            self._tables[threads] = [table(plan.binder.callbacks.joined(steps)) for steps in shares]
         return self._tables[threads]
 
     def _update(self, job: _Job) -> list[Step]:

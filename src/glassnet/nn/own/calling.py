@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -20,29 +20,37 @@ def writes(part: Any, method: str) -> bool:
 
 def method_of(layer: Any, method: str, arrays: Mapping[str, Any], training: bool) -> Callable[..., Any]:
     """The method as a function of `x`, or of `x` and `dy`. One that keeps `x` in `self` need not take it again."""
-    function, wanted = getattr(layer, method), _LEADING[method]
-    parameters = inspect.signature(function).parameters.values()
+    kind: Any = type(layer)
+    names, flags, unused = _form(kind, method, getattr(kind, method), tuple(arrays))
+    named = {name: arrays[name] for name in names} | dict.fromkeys(flags, training)
+    call = partial(getattr(layer, method), **named) if named else getattr(layer, method)
+    return (lambda *given: call(*given[unused:])) if unused else call
+
+
+@lru_cache(maxsize=256)
+def _form(kind: type, method: str, function: Any, arrays: tuple[str, ...]) -> tuple[list[str], list[str], int]:
+    """Which arrays the method takes, its names for `training`, and how many of its leading arguments it leaves out."""
+    parameters, wanted = list(inspect.signature(function).parameters.values()), _LEADING[method]
+    if not isinstance(inspect.getattr_static(kind, method), staticmethod | classmethod):
+        parameters = [each for at, each in enumerate(parameters) if at or each.kind is each.VAR_POSITIONAL]
     plain = [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
-    named = {each.name: arrays[each.name] for each in plain if each.name in arrays}
-    named |= {each.name: training for each in plain if _is_flag(each)}
+    names = [each.name for each in plain if each.name in arrays]
+    flags = [each.name for each in plain if _is_flag(each) and each.name not in arrays]
     if any(each.kind is each.VAR_KEYWORD for each in parameters):
-        inherited = [vars(kind)[method] for kind in type(layer).__mro__ if method in vars(kind)]
-        told = any("training" in inspect.signature(each).parameters for each in inherited)
-        named |= {**arrays, "training": training} if told else arrays
-    free = [each for each in plain if each.name not in named]
+        names, versions = list(arrays), [getattr(base, method) for base in kind.__mro__ if method in vars(base)]
+        if any("training" in inspect.signature(version).parameters for version in versions):
+            flags.append("training")
+    free = [each for each in plain if each.name not in (*names, *flags)]
     required = [each.name for each in free if each.default is each.empty]
-    call = partial(function, **named) if named else function
 
     swapped = len(required) == 2 and required[0].startswith(("dy", "dout", "d_", "grad", "delta", "upstream"))
     spare = len(free) >= len(wanted) or any(each.kind is each.VAR_POSITIONAL for each in parameters)
     if spare and len(required) <= len(wanted) and not swapped:
-        return call
-    if len(wanted) == 2 and len(required) == 1:
-        return lambda x, dy: call(dy)
-    if method == "gradients" and not required:
-        return lambda x, dy: call()
+        return names, flags, 0
+    if len(wanted) == 2 and (len(required) == 1 or (method == "gradients" and not required)):
+        return names, flags, 2 - len(required)
     raise InputError(
-        f"{type(layer).__name__}.{method}(self, {', '.join(each.name for each in plain)}) cannot be called. "
+        f"{kind.__name__}.{method}({', '.join(['self', *(each.name for each in plain)])}) cannot be called. "
         f"Write {method}(self, {', '.join([*wanted, *arrays])}). Parameters come by the names that start() gives "
         "them, and anything else can be kept in self."
     )

@@ -65,16 +65,16 @@ class OwnLayer:
 
     def filler(self, name: str, targets: Mapping[str, Array]) -> Callable[[], None]:
         """A function that calls `gradients` or `remember`, and copies each result to its target."""
-        method, pairs = self._method(name), list(targets.items())
+        method, pairs = self._method(name), [(key, target, target.shape) for key, target in targets.items()]
 
         def fill() -> None:
             given = (self.x, self.dy) if name == "gradients" else (self.x,)
             results = method(*given)
-            for key, target in pairs:
-                result = results.get(key) if isinstance(results, dict) else None
-                if type(result) is not np.ndarray or result.shape != target.shape or self._stack.careful:
+            doubtful = type(results) is not dict or self._stack.careful
+            for key, target, shape in pairs:
+                if doubtful or type(result := results.get(key)) is not np.ndarray or result.shape != shape:
                     self._require_named(name, results, key, targets)
-                    self._checked(f'{name}, for "{key}",', result, target.shape, *given)
+                    result = self._checked(f'{name}, for "{key}",', results[key], shape, *given)
                 target[...] = result
 
         return fill
@@ -104,7 +104,8 @@ def through(layers: Sequence[OwnLayer], job: str, needed: bool = True) -> Call:
     """A step that runs `forward` or `backward` of each layer in turn. The last result may not be `needed`."""
     source, target = ("x", "y") if job == "forward" else ("dy", "dx")
     given, results = layers[0].views[source].values, layers[-1].views[target].values
-    skips_last = not needed and not writes(layers[-1].node.layer, job)
+    last_node = layers[-1].node
+    skips_last = not needed and not (last_node.ways.needs_backward and writes(last_node.layer, job))
     calls = [(layer, getattr(layer, job)) for layer in (layers[:-1] if skips_last else layers)]
 
     def run(first: int, last: int) -> None:

@@ -1,6 +1,7 @@
 """Runs a user's loss between compiled steps."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,16 @@ def judging(stack: Stack, views: Mapping[str, View]) -> Call:
     for method in ("forward", "backward"):
         require_form(loss, method, ["scores", "target"])
     sheets = [views[name].values for name in ("scores", "target", "share", "losses", "dscores")]
+    between = cache(lambda first, last: [sheet[first:last] for sheet in sheets])
 
     def run(first: int, last: int) -> None:
-        scores, target, share, losses, dscores = [sheet[first:last] for sheet in sheets]
+        scores, target, share, losses, dscores = between(first, last)
         each: Any = loss.forward(scores.copy(), target.copy())
         if type(each) is not np.ndarray or each.shape not in (share.shape, share.shape[:1]) or stack.careful:
             each = _row_losses(stack, each, scores)
         np.multiply(each.reshape(-1, 1), share, losses)
         slopes = loss.backward(scores.copy(), target.copy())
-        np.multiply(_checked(stack, "backward", slopes, scores.shape, scores), share, dscores)
+        dscores[...] = _checked(stack, "backward", slopes, scores.shape, scores) * share
 
     return run
 

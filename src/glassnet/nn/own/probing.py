@@ -27,6 +27,7 @@ class Ways:
     overwrites: bool = True  # It changes its arguments in place, so it needs copies.
     mixes_rows: bool = False  # In training.
     learns_in_self: bool = False  # Training changes something in `self` that its predictions depend on.
+    needs_backward: bool = True  # Its `gradients` may read what its `backward` left behind.
     fault: str = ""
 
 
@@ -43,7 +44,9 @@ def state_of(value: Any, path: str = "self", depth: int = 0) -> Iterator[tuple[s
 
 
 def _same(first: Any, second: Any) -> bool:
-    return np.shape(first) == np.shape(second) and np.allclose(first, second, rtol=1e-5, atol=1e-7, equal_nan=True)
+    if np.shape(first) != np.shape(second):
+        return False
+    return np.array_equal(first, second) or np.allclose(first, second, rtol=1e-5, atol=1e-7, equal_nan=True)
 
 
 class _Trial:
@@ -106,7 +109,8 @@ class _Trial:
         self.output(self.x / 2, True)
         earlier = dict(state_of(self.layer))
         dy = self.rng.standard_normal(self.output(self.x, True).shape)
-        before, untouched = dict(state_of(self.layer)), copy.deepcopy(self)
+        before, untouched = dict(state_of(self.layer)), copy.copy(self)
+        untouched.layer = copy.deepcopy(self.layer)
         if writes(self.layer, "backward"):
             self.call("backward", True, self.x.copy(), dy.copy())
         after, gradients = dict(state_of(self.layer)), self.call("gradients", True, self.x.copy(), dy)
@@ -149,6 +153,16 @@ class _Trial:
             f"Take it as an argument: forward(self, x, {name})."
         )
 
+    def needs_backward(self) -> bool:
+        if not (self.parameters and writes(self.layer, "backward")):
+            return False
+        x = self.x[::-1] * 0.7
+        dy = self.rng.standard_normal(self.output(x, True).shape)
+        without = copy.deepcopy(self.call("gradients", True, x.copy(), dy.copy()))
+        self.call("backward", True, x.copy(), dy.copy())
+        after = self.call("gradients", True, x, dy)
+        return not all(np.any(after[name]) and np.array_equal(without[name], after[name]) for name in self.parameters)
+
     def learns_in_self(self) -> bool:
         """Whether a forward pass in training changes later predictions."""
         before = self.output(self.x)
@@ -173,4 +187,5 @@ def try_out(layer: Layer, inputs: int, parameters: Arrays, running: Arrays, fixe
             ways.fault = "has running values that nothing changes. Return the new ones from remember(self, x, ...)."
         ways.fault = ways.fault or trial.fault_in_learning()
         ways.overwrites = trial.overwrites()
+        ways.needs_backward = trial.needs_backward()
     return ways
