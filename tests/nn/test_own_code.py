@@ -295,6 +295,15 @@ def test_an_optimisers_own_decay_of_its_rate_lasts_under_a_schedule():
         trained(network(), ByShape(0.1), schedule=gn.CosineDecay())
 
 
+def test_a_setting_that_is_changed_during_a_run_takes_effect():
+    net, rule = gn.Network([gn.Dense(1)], gn.Huber(), dtype="float64"), Momentum(1)
+    training = net.training([[0.0]], [1e3], rule)
+    training.advance(1)
+    rule.rate = 10
+    training.advance(1)
+    assert net.parameters["0.bias"].item() == 1 + 10 * 1.9
+
+
 def _in_place(self, w, g, t):
     w -= self.rate * g
 

@@ -29,7 +29,8 @@ class DownwardLoopWriter(LoopWriter):
     def write(self, results: dict[str, Symbol], first: Any, last: Any) -> None:
         narrow, wide = self.v, Vectors(self.builder, self.v.real.bits, _SIDE_BY_SIDE)
         whole = self.builder.and_(self.width, INT(-wide.lanes))
-        for self.v, start, stop in [(wide, INT(0), whole), (narrow, whole, self.width)]:
+        for vectors, start, stop in [(wide, INT(0), whole), (narrow, whole, self.width)]:
+            self.v = vectors
             self._strips(results, first, last, start, stop)
 
     def _strips(self, results: dict[str, Symbol], first: Any, last: Any, start: Any, stop: Any) -> None:

@@ -143,6 +143,7 @@ class Training:
     def _run_own_code(self, run: Callable[[], int], losses: Array) -> int:
         """If numbers stop being finite, go back and run the same batches with care, to see whose doing it is."""
         stack, experience = self._stack, self._experience
+        experience.adopt(self._optimizer, stack.parameters)  # Its settings may have been changed between slices.
         learned, order = stack.learned(), self._order.copy()
         memory, copies = copy.deepcopy(([arrays.flat for arrays in experience.memory.values()], experience.copies))
         try:
