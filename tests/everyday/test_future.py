@@ -69,6 +69,15 @@ def test_a_mistyped_year_is_not_the_newest_row():
     assert model.model_.encoding.columns["day"].trend.horizon < 150 * 86_400
 
 
+@pytest.mark.parametrize("start", [START, 0.0])
+def test_a_mistyped_time_does_not_bend_the_trend(start):
+    steps = np.where(np.arange(900) == 7, 70_000, np.arange(900))
+    model = gn.Regressor(members=2, random_state=0).fit(
+        {"t": start + steps}, np.arange(900) / 10 + noise(900), times="t"
+    )
+    np.testing.assert_allclose(model.predict({"t": start + np.array([930, 1000])}), [93, 100], atol=4)
+
+
 def test_partial_fit_learns_rows_that_are_later_than_the_first_fit():
     days, y = START + np.arange(700), np.arange(700) / 10 + noise(700)
     model, _ = forecast(y[:400], 1)

@@ -180,3 +180,9 @@ def test_cells_that_mostly_repeat_keep_no_word_of_one_row_either(tmp_path):
     gn.Regressor(members=1, epochs=1, text="title").fit({"title": titles}, np.arange(61) % 2).save(tmp_path / "m")
     stored = (tmp_path / "m").read_bytes().lower()
     assert b"night porter" in stored and b"zebulon" not in stored
+
+
+def test_a_weight_does_not_pass_one_row_off_as_two():
+    x = {"review": ["good zebulon", "bad zebra", *["good lobe", "bad nuzzle"] * 6]}
+    model = gn.Regressor(members=1, epochs=1, text="review", random_state=0).fit(x, np.arange(14) % 2, [2] * 14)
+    assert sorted(model.model_.encoding.columns["review"].words) == ["bad", "good", "lobe", "nuzzle"]

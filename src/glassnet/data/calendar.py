@@ -13,6 +13,20 @@ CALENDAR_DAYS = 10_227
 _LEAST_GAIN = 0.01
 
 
+def newest(times: np.ndarray) -> float:
+    """The latest time, but for a stray few that lie as far again past the rest, as a mistyped year does."""
+    known = times[np.isfinite(times)]
+    if not len(known):
+        return np.inf
+    first, last = np.quantile(known, [0.02, 0.98], method="nearest")
+    return float(known[known - last <= (last - first or np.inf)].max())
+
+
+def without_strays(times: np.ndarray) -> np.ndarray:
+    """In training, a time past the `newest` counts as unknown. Its one row would decide the whole future."""
+    return np.where(times > newest(times), np.nan, times)
+
+
 def recurring_days(seconds: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """The usual effects of each day's date and of its place in the month, such as the fourth Thursday of November.
 

@@ -139,4 +139,6 @@ def _repeat_weighted_rows(problem: Problem) -> Problem:
     weights = problem.weights
     if weights is None or weights.sum() >= FEWEST_TO_VALIDATE or np.any(weights % 1):
         return problem
+    if "text" in problem.roles.kinds.values():  # Copies would pass one row's words off as shared.
+        return problem
     return replace(problem.subset(np.repeat(np.arange(len(problem)), weights.astype(int))), weights=None)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glassnet.data.calendar import newest
 from glassnet.model.fitted import Model
 from glassnet.model.intervals import expected_strays, range_inputs
 from glassnet.model.problem import Problem
@@ -23,18 +24,12 @@ class Outlook(NamedTuple):
     widening: float = 1.0
 
 
-def newest(times: np.ndarray) -> float:
-    """The latest time, but for a stray few that lie as far again past the rest, as a mistyped year does."""
-    known = times[np.isfinite(times)]
-    first, last = np.quantile(known, [0.02, 0.98], method="nearest")
-    return float(known[known - last <= (last - first or np.inf)].max())
-
-
 def rehearsal_split(problem: Problem, seed: int) -> Split | None:
     """The earlier and the later rows. Groups are not kept apart, as the same shops or people usually go on."""
     if problem.times is None or len(problem) < FEWEST_ROWS:
         return None
     split = Splitter(len(problem), times=problem.times).latest(LATER_SHARE, seed)
+    split = Split(split.train, split.held_out[problem.times[split.held_out] <= newest(problem.times)])
     return (
         split if len(split.train) >= len(split.held_out) > 0 and np.isfinite(problem.times[split.train].max()) else None
     )

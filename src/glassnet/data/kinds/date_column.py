@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from glassnet.compute.symbols import take_rows
-from glassnet.data.calendar import CALENDAR_DAYS, DAY, YEAR, is_season, recurring_days
+from glassnet.data.calendar import CALENDAR_DAYS, DAY, YEAR, is_season, recurring_days, without_strays
 from glassnet.data.kinds.column import Column, Hindsight, Parts
 from glassnet.data.kinds.number_column import NumberColumn
 from glassnet.data.table import as_floats
@@ -55,8 +55,9 @@ class DateColumn(Column):
 
     @classmethod
     def learn(cls, name: str, cells: np.ndarray, hindsight: Hindsight) -> tuple[Self, Parts]:
-        trend = NumberColumn.of(name, seconds := as_floats(cells))
-        present, is_time = np.unique(seconds[~np.isnan(seconds)]), name == hindsight.time
+        is_time = name == hindsight.time
+        seconds = without_strays(as_floats(cells)) if is_time else as_floats(cells)
+        trend, present = NumberColumn.of(name, seconds), np.unique(seconds[~np.isnan(seconds)])
         span, step = trend.quantiles[-2] - trend.quantiles[1], np.diff(present).min(initial=np.inf)
         one_year = is_time and 0.8 * YEAR <= span < 1.5 * YEAR
         seasonal = one_year and is_season(seconds, hindsight.targets[:, 0])
@@ -71,7 +72,8 @@ class DateColumn(Column):
         column = cls(
             name, trend, cycles, not (seasonal and "time of year" in cycles), is_time and "day of week" in cycles, days
         )
-        return column, {} if crossed is None else {"statistic": crossed}
+        parts = column.encode(seconds) if is_time else {}
+        return column, parts if crossed is None else parts | {"statistic": crossed}
 
     def read(self, cells: np.ndarray, conventions: Conventions) -> np.ndarray:
         return as_floats(cells)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from glassnet.data.calendar import without_strays
 from glassnet.data.kinds.column import Column, Hindsight, Parts
 from glassnet.data.table import Table, as_floats
 from glassnet.errors import InputError
@@ -121,11 +122,12 @@ class NumberColumn(Column):
 
     @classmethod
     def learn(cls, name: str, cells: np.ndarray, hindsight: Hindsight) -> tuple[Self, Parts]:
-        column = cls.of(name, values := as_floats(cells))
-        ordered = np.sort(values[np.isfinite(values)])
-        return replace(
-            column, tail=None if name == hindsight.time else Tail.of(ordered, column.center, column.spread)
-        ), {}
+        values = as_floats(cells)
+        if name == hindsight.time:
+            column = cls.of(name, values := without_strays(values))
+            return column, column.encode(values)
+        column = cls.of(name, values)
+        return replace(column, tail=Tail.of(np.sort(values[np.isfinite(values)]), column.center, column.spread)), {}
 
     @classmethod
     def of(cls, name: str, values: np.ndarray) -> Self:
