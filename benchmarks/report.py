@@ -18,9 +18,9 @@ import polars as pl
 import glassnet as gn
 from benchmarks.timing import best_seconds
 from glassnet.files.reading import read_source
-from glassnet.insight.findings.of_models import scored_findings
 from glassnet.insight.holdout import train_and_score
 from glassnet.insight.scored import Scored
+from glassnet.insight.verdict import judge
 from glassnet.model.fitting import fit_model
 from glassnet.model.problem import pose_source
 
@@ -51,7 +51,7 @@ def measure(given: str, folder: Path, importing: float) -> None:
     problem = pose_source(read_source(file, target=target))
     fitting = best_seconds(lambda: fit_model(problem), budget=0)
     scored = Scored.of_training(train_and_score(problem))
-    findings = best_seconds(lambda: scored_findings(scored), budget=0)
+    findings = best_seconds(lambda: judge(scored), budget=0)
     print(
         f"{Path(file).name:<22} {page.stat().st_size / 1e6:5.2f} MB  {report / (importing + fitting):5.2f}x "
         f"imports and fit ({report:.1f} s)   findings add {findings / (train - findings):5.1%} to train",

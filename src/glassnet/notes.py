@@ -11,8 +11,12 @@ Voice = Callable[[str, Any], str | None]
 _LISTS = ("missing", "ignore", "keep", "categories", "text")
 
 
-def in_python(option: str, value: Any) -> str:
+def in_python(option: str, value: Any) -> str | None:
     """`date_order="dmy"`, or `keep=["id"]`."""
+    if option == "threshold":
+        return None
+    if option == "task":
+        return "gn.Regressor" if value == "regress" else "gn.Classifier"
     if value is None:
         return f"`{option}=`"
     spelled = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else value

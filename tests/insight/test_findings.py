@@ -11,8 +11,8 @@ from glassnet.examples import PENGUINS
 from glassnet.insight.findings import rules
 from glassnet.insight.findings.drift import DriftWatch, find_drift
 from glassnet.insight.findings.leaks import leak
-from glassnet.insight.findings.of_models import model_findings
 from glassnet.insight.scored import Scored
+from glassnet.insight.verdict import model_findings
 from glassnet.lessons.iris import load
 from glassnet.model.fitting import fit_model
 from glassnet.model.problem import pose

@@ -57,6 +57,7 @@ def test_a_small_table_scores_every_labelled_row_once():
 @pytest.mark.parametrize("many_rows", [600, 100_000])
 def test_the_model_knows_its_training_table(monkeypatch, many_rows):
     monkeypatch.setattr(holdout, "MANY_ROWS", many_rows)
+    monkeypatch.setattr(holdout, "FEW_HELD_OUT", 1)
     random = np.random.default_rng(0)
     table = pl.DataFrame(
         {"a": random.normal(size=600), "b": random.choice(["x", "y"], 600), "y": random.integers(0, 2, 600)}

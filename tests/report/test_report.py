@@ -31,8 +31,8 @@ def penguins(tmp_path_factory):
 def test_the_verdict_comes_first_and_is_the_true_score(penguins):
     model, x, y, report = penguins
     text, right = words(report.path), model.predict(x[1::2]) == y[1::2].to_numpy()
-    assert f"This model {right.mean():.1%} accuracy on the rows given" in text
-    assert f"Guessing {(y[1::2] == 'Adelie').mean():.1%}" in text
+    assert f"This model {right.mean():.0%} accuracy on the rows given; 95% range" in text
+    assert f"Guessing {(y[1::2] == 'Adelie').mean():.0%}" in text
     assert 0.9 < report.scores["linear model"]["accuracy"] <= 1
     parts = ["Verdict", "No findings", "How each column was read", "Calibration", "worst-predicted", "check passed"]
     assert sorted(parts, key=text.index) == parts
@@ -81,7 +81,7 @@ def test_training_rows_are_never_called_held_out(tmp_path):
 def test_rows_of_an_unknown_class_or_without_a_label_are_accounted_for(penguins, tmp_path):
     model, x, y, _ = penguins
     report = model.report(x[:12], [None, "Emperor", "Emperor", *y[3:12]], tmp_path / "r.html")
-    assert "Counted as wrong: 2 rows" in report.basis and "Left out 1 row" in report.basis
+    assert "Counted as wrong: 2 rows" in words(report.path) and "Left out 1 row" in repr(report)
     assert report.scores["this model"]["accuracy"] == pytest.approx(9 / 11)
 
 

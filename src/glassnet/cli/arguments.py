@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from glassnet.cli import terminal
-from glassnet.notes import on_command_line
+from glassnet.notes import Note, on_command_line
 
 if TYPE_CHECKING:
     from glassnet.files.streaming import NewRows, Wanted
@@ -83,8 +83,9 @@ def new_rows(file: Path, wanted: "Wanted", reading: Reading) -> "NewRows":
     return NewRows(file, wanted, tell=lambda note: terminal.note(note.worded(on_command_line)), **reading)
 
 
-def read_labelled(model: "Model", file: Path, reading: Reading, target: str | None) -> tuple[Any, Any]:
-    """The inputs and the labels of a file's rows. `target` is the labels' column, if not named as in training."""
+def read_labelled(model: "Model", file: Path, reading: Reading, target: str | None) -> tuple[Any, Any, list[Note]]:
+    """A file's inputs, its labels, and the notes on reading it. `target` is the labels' column, if named anew."""
     wanted = model.wanted("yes", target)
-    table, name = new_rows(file, wanted, reading).table(), [*wanted.kinds][-1]
-    return table.drop(name), table[name]
+    rows, name = new_rows(file, wanted, reading), [*wanted.kinds][-1]
+    table = rows.table(whole=model.group_name in rows.file.layout.names)
+    return table.drop(name), table[name], rows.notes

@@ -23,7 +23,7 @@ def check(
     model = load_model(model_file)
     results = []
     with terminal.progress("Checking") as update:
-        subject = model_subject(model, *read_labelled(model, file, reading, target))
+        subject = model_subject(model, *read_labelled(model, file, reading, target)[:2])
         for result in check_networks(subject):
             results.append(result)
             update(len(results) / len(model.members))

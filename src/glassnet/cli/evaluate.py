@@ -1,5 +1,9 @@
 """`glassnet evaluate`: how good a saved model is on a table whose answers are known."""
 
+from typing import Annotated
+
+import typer
+
 from glassnet.cli import terminal
 from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableArgument, read_labelled, reads_table
 from glassnet.errors import warn_of
@@ -11,6 +15,9 @@ def evaluate(
     model_file: ModelFile,
     file: TableArgument,
     target: Answers = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="P", help="Of two classes, score flagging the positive one from P up.")
+    ] = None,
     json: Json = False,
     *,
     reading: Reading,
@@ -20,35 +27,58 @@ def evaluate(
     \b
     Examples:
       glassnet evaluate penguins.glassnet next-season.csv
+      glassnet evaluate churn.glassnet march.csv --threshold 0.2
       glassnet evaluate churn.glassnet march.xlsx --sheet Results --json
     """
-    from glassnet.cli.summary import show_metrics
+    from glassnet.cli import summary
+    from glassnet.cli.predict import check_threshold
+    from glassnet.insight.decisions import HEADINGS, Decision
+    from glassnet.insight.verdict import decisions_of, on_overlap
     from glassnet.model import scoring
     from glassnet.model.file import load_model
+    from glassnet.model.recognition import NOTABLE_SHARE
 
     model = load_model(model_file)
+    if threshold is not None:
+        check_threshold(model, threshold)
     with terminal.progress(f"Scoring {file.name}"):
-        result = scoring.evaluate(model, *read_labelled(model, file, reading, target))
-    rows, score = result.rows, result.score
+        result = scoring.evaluate(model, *read_labelled(model, file, reading, target)[:2])
+        rows, outputs = result.rows, result.outputs
+        score = scoring.score(model.target, rows, outputs, ranges=scoring.usual_ranges(model, rows.table))
+        score = scoring.with_uncertainty(score, rows, outputs)
     warn_of(rows.notes)
-    if trained_on := model.fingerprint == model.fingerprint_of(rows.table, rows.truth):
-        terminal.warn(
-            "This is the table that the model was trained on, so the score flatters it. "
-            "Go by the score that `train` printed, or evaluate on new rows."
-        )
+    share = model.share_trained_on(rows.table, rows.truth)
+    if trained_on := (share or 0) > NOTABLE_SHARE:
+        whole = "This is the table that the model was trained on, so the score flatters it."
+        said = whole if share == 1 and len(rows) == model.rows else on_overlap(share)
+        terminal.warn(f"{said} Go by the score that `train` printed, or evaluate on new rows.")
 
+    decisions, chosen = decisions_of(model.target, rows.truth, outputs), None
+    if threshold is not None:
+        positive = getattr(model.target, "positive", 0)
+        chosen = Decision.at(threshold, rows.truth == positive, outputs[:, positive])
     if json:
         terminal.print_json(
             {
                 "task": model.task,
                 "rows": score.rows,
                 "metrics": score.metrics,
+                "uncertainty": score.uncertainty,
                 "guessing": score.guessing,
+                "coverage": score.coverage,
+                "decisions": decisions and decisions.describe(),
+                "at_threshold": chosen and chosen.describe(),
                 "unlabelled_rows": rows.unlabelled,
                 "unknown_class_rows": (~model.target.known(rows.truth)).sum(),
                 "on_training_table": trained_on,
             }
         )
+        return
+    terminal.say(f"Scored on {counted(score.rows)} of {file}.")
+    summary.show_metrics(model.target, score)
+    if chosen:
+        terminal.say()
+        cells = [f"from {threshold:g}", *chosen.cells(), f"{chosen.describe()['accuracy']:.1%}"]
+        summary.show_table([[*HEADINGS, "accuracy"], cells], right=(1, 2, 3, 4, 5, 6))
     else:
-        terminal.say(f"Scored on {counted(score.rows)} of {file}.")
-        show_metrics(model.target, score.metrics, score.guessing)
+        summary.show_decisions(decisions)

@@ -60,7 +60,7 @@ def predict(
         check_output(out, file, model_file)
     model = load_model(model_file)
     if threshold is not None:
-        _check_threshold(model, threshold)
+        check_threshold(model, threshold)
     why = None if reasons is None else _reasons(model, reasons)
 
     def answer(table: "pl.DataFrame", unseen: Counter[str]) -> list["pl.Series"]:
@@ -84,7 +84,7 @@ def predict(
     terminal.note(f"Wrote {counted(rows.count)} to {out}")
 
 
-def _check_threshold(model: "Model", threshold: float) -> None:
+def check_threshold(model: "Model", threshold: float) -> None:
     from glassnet.model.targets.classes import Classes
 
     if not 0 <= threshold <= 1:

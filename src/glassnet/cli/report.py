@@ -26,33 +26,36 @@ def report(
 
     Example:  glassnet report penguins.glassnet next-season.csv --out report.html
     """
-    from glassnet.cli.summary import show_findings
+    from glassnet.cli.summary import describe_score, show_decisions, show_findings, show_metrics
     from glassnet.files.atomic import check_output
     from glassnet.insight.scored import Scored
+    from glassnet.insight.verdict import judge
     from glassnet.model.file import load_model
 
     check_output(out, file, model_file)
     model = load_model(model_file)
     with terminal.progress("Making the report"):
-        scored = Scored.of(model, *read_labelled(model, file, reading, target))
+        x, y, notes = read_labelled(model, file, reading, target)
+        scored = Scored.of(model, x, y)
+        verdict = judge(scored, file.name, notes)
 
         from glassnet.report.page import write_report
 
-        written = write_report(scored, out, file.name, on_command_line)
+        written = write_report(scored, verdict, out, file.name, on_command_line)
     if json:
         terminal.print_json(
             {
                 "report": str(out),
-                "findings": [finding.describe(on_command_line) for finding in written.findings],
-                "metrics": written.scores["this model"],
-                "linear": written.scores["linear model"],
-                "guessing": written.scores["guessing"],
+                **verdict.describe(on_command_line),
+                **describe_score(model.target, verdict.score),
                 "basis": written.basis,
-                "on_training_table": scored.origin != "other",
+                "on_training_table": verdict.on_training_table,
                 "gradients_agree": written.gradients_agree,
             }
         )
     else:
         terminal.say(written.basis)
-        show_findings(written.findings)
+        show_metrics(model.target, verdict.score, verdict.also)
+        show_decisions(verdict.decisions)
+        show_findings(verdict)
         terminal.say(f"\nWrote {out}")

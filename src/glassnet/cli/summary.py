@@ -1,7 +1,7 @@
 """What `train` says: how it understood a table, and how good the model is."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,11 @@ from rich.cells import cell_len
 from glassnet.cli import terminal
 from glassnet.files.names import quoted
 from glassnet.files.reading import Source
-from glassnet.insight.findings.finding import Finding
-from glassnet.model.fitted import Model
-from glassnet.model.metrics import Metrics, spell_measure
+from glassnet.insight.decisions import Decisions
+from glassnet.insight.rivals import LINEAR
+from glassnet.insight.verdict import Verdict, on_score, score_listing
+from glassnet.model.fitted import Model, Score
+from glassnet.model.metrics import Metrics
 from glassnet.model.problem import Problem
 from glassnet.model.targets.target_kind import Target
 from glassnet.notes import Note, counted, on_command_line
@@ -68,36 +70,49 @@ def _tells_of_identifier(note: Note, identifiers: list[str]) -> bool:
     return note.advice is not None and note.advice.option == "keep" and note.advice.values[0] in identifiers
 
 
-def show_score(model: Model, defaults: Metrics | None = None) -> None:
-    """Print the held-out score beside plain guessing, and beside that of the default settings if it is given."""
+def show_score(model: Model, also: Mapping[str, Metrics] = {}) -> None:
+    """Print the held-out score beside its rivals, and beside those that are `also` given."""
     terminal.say()
     if model.score is None:
         terminal.say("There is no score: all the rows are one group, so none could be held out.")
         return
     terminal.say(f"Scored on {model.score.split}.")
-    show_metrics(model.target, model.score.metrics, model.score.guessing, defaults)
-    if model.score.on_ranges:
-        terminal.say(f"\n{model.score.on_ranges}")
+    show_metrics(model.target, model.score, also)
 
 
-def show_metrics(target: Target, metrics: Metrics, guessing: Metrics, defaults: Metrics | None = None) -> None:
-    """Print a model's measures beside those of guessing, the most telling first."""
-    if target.caution:
-        terminal.say(target.caution)
+def show_metrics(target: Target, score: Score, also: Mapping[str, Metrics] = {}) -> None:
     terminal.say()
-    columns = {"model": metrics, **({"defaults": defaults} if defaults else {}), "guessing": guessing}
-    lines = [("", *columns, "")]
-    for key, (name, hint) in target.measures.items():
-        lines.append((name, *(spell_measure(key, each.get(key)) for each in columns.values()), hint))
-    show_table(lines, right=tuple(range(1, 1 + len(columns))))
+    lines = score_listing(target, score, also)
+    crowded = len(lines[0]) > 7  # The hints would run off the screen.
+    show_table([line[:-1] if crowded else line for line in lines], right=tuple(range(1, len(lines[0]) - 1)))
+    if sentences := on_score(target, score):
+        terminal.say("\n" + "\n".join(sentences))
 
 
-def show_findings(findings: list[Finding]) -> None:
-    if not findings:
-        terminal.say("\nNo findings: nothing looks wrong.")
-    for finding in findings:
+def show_decisions(decisions: Decisions | None) -> None:
+    if decisions:
+        terminal.say(f"\n{decisions.headline}\n")
+        show_table(decisions.listing(), right=(1, 2, 3, 4, 5))
+
+
+def show_findings(verdict: Verdict) -> None:
+    for finding in (findings := verdict.checkup.findings):
         terminal.say(f"\nFinding ({finding.kind}): {finding.summary}", style="bold")
         terminal.say(f"  {finding.evidence}\n  {finding.remedy.worded(on_command_line)}")
+    if sentences := verdict.on_checks:
+        terminal.say("\n" + ("" if findings else "No findings. ") + "\n".join(sentences))
+
+
+def describe_score(target: Target, score: Score | None) -> dict[str, Any]:
+    unknown = dict.fromkeys(target.measures)
+    return {
+        "metrics": unknown | (score.metrics if score else {}),
+        "uncertainty": score.uncertainty if score else {},
+        "linear": unknown | (score.rivals.get(LINEAR, {}) if score else {}),
+        "rivals": score.rivals if score else {},
+        "guessing": score and score.guessing,
+        "coverage": score and score.coverage,
+    }
 
 
 def describe(file: Path, source: Source, problem: Problem, model: Model) -> dict[str, Any]:
@@ -117,16 +132,13 @@ def describe(file: Path, source: Source, problem: Problem, model: Model) -> dict
         "notes": [note.worded(on_command_line) for note in (*source.notes, *problem.notes)],
         "split": score and score.split,
         "scored_rows": score.rows if score else 0,
-        "metrics": {key: score and score.metrics.get(key) for key in model.target.measures}
-        | (score.metrics if score else {}),
-        "guessing": score and score.guessing,
-        "coverage": score and score.coverage,
+        **describe_score(model.target, score),
         "time": problem.time_name,
         "settings": vars(model.settings),
     }
 
 
-def show_table(lines: Iterable[tuple[str, ...]], right: tuple[int, ...] = ()) -> None:
+def show_table(lines: Iterable[Sequence[str]], right: tuple[int, ...] = ()) -> None:
     """Print aligned columns under a bold first line. Nothing is wrapped or cut, so that names can be copied."""
     rows = [[terminal.plain(cell) for cell in line] for line in lines]
     widths = [min(max(map(cell_len, column)), 40) for column in zip(*rows, strict=True)]

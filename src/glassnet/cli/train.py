@@ -32,6 +32,8 @@ TaskOption = Annotated[
 ]
 Group = Annotated[str | None, _option(_COLUMNS, "COLUMN", "Keep rows with one value here together in every split.")]
 Time = Annotated[str | None, _option(_COLUMNS, "COLUMN", "Score on the latest rows by this date or number.")]
+NoGroup = Annotated[bool, _option(_COLUMNS, None, "Keep no rows together, even of one subject.", "--no-group")]
+NoTime = Annotated[bool, _option(_COLUMNS, None, "Score on rows at random, even if they are dated.", "--no-time")]
 Ignore = Annotated[list[str] | None, _option(_COLUMNS, "COLUMN", "Leave a column out; may be repeated.")]
 Categories = Annotated[
     list[str] | None,
@@ -54,6 +56,8 @@ def train(
     task: TaskOption = None,
     group: Group = None,
     time: Time = None,
+    no_group: NoGroup = False,
+    no_time: NoTime = False,
     ignore: Ignore = None,
     categories: Categories = None,
     keep: Keep = None,
@@ -86,9 +90,9 @@ def train(
     """
     from glassnet.cli import summary
     from glassnet.files.atomic import check_output
-    from glassnet.insight.findings.of_models import scored_findings
     from glassnet.insight.holdout import train_and_score
     from glassnet.insight.scored import Scored
+    from glassnet.insight.verdict import judge
     from glassnet.model.settings import Settings
 
     settings = Settings(
@@ -101,8 +105,8 @@ def train(
         if report.expanduser().resolve() == (out or unused_name(file)).expanduser().resolve():
             raise InputError(f"{report} cannot hold both the model and the report. Give them different names.")
     source, problem = read_problem(
-        file, target, task, reading, groups=group, times=time, ignore=ignore, categories=categories, keep=keep,
-        text=text, class_weight=class_weight,
+        file, target, task, reading, **splitting(group, time, no_group, no_time), ignore=ignore,
+        categories=categories, keep=keep, text=text, class_weight=class_weight,
     )  # fmt: skip
     summary.show_problem(file, source, problem, quiet=json)
 
@@ -110,27 +114,32 @@ def train(
         scored = Scored.of_training(train_and_score(problem, settings, seed=seed, n_jobs=jobs, progress=progress))
     model = scored.model
     saved = save(model, out, file)
-    findings = scored_findings(scored)
+    verdict = judge(scored, file.name, source.notes)
     if not json:
         summary.show_score(model)
-        summary.show_findings(findings)
+        summary.show_decisions(verdict.decisions)
+        summary.show_findings(verdict)
     if report is not None:
         with terminal.progress("Making the report"):
             from glassnet.report.page import write_report
 
-            write_report(scored, report, file.name, on_command_line)
+            write_report(scored, verdict, report, file.name, on_command_line)
 
     if json:
-        made = {
-            "findings": [finding.describe(on_command_line) for finding in findings],
-            "model": str(saved),
-            "report": report,
-        }
+        made = verdict.describe(on_command_line) | {"model": str(saved), "report": report}
         terminal.print_json(summary.describe(file, source, problem, model) | made)
     else:
         show_saved(saved)
         if report is not None:
             terminal.say(f"Wrote {report}")
+
+
+def splitting(group: str | None, time: str | None, no_group: bool, no_time: bool) -> dict[str, Any]:
+    """The options of `pose` that say how rows are split."""
+    for name, column, refused in [("group", group, no_group), ("time", time, no_time)]:
+        if refused and column is not None:
+            raise InputError(f"Give --{name} or --no-{name}, not both.")
+    return {"groups": False if no_group else group, "times": False if no_time else time}
 
 
 def read_problem(file: Path, target: str, task: Any, reading: Reading, **options: Any) -> tuple["Source", "Problem"]:

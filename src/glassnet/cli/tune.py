@@ -32,6 +32,8 @@ def tune(
     task: train.TaskOption = None,
     group: train.Group = None,
     time: train.Time = None,
+    no_group: train.NoGroup = False,
+    no_time: train.NoTime = False,
     ignore: train.Ignore = None,
     categories: train.Categories = None,
     keep: train.Keep = None,
@@ -58,8 +60,8 @@ def tune(
         if out is not None and out.expanduser().resolve() == study.expanduser().resolve():
             raise InputError(f"--out and --study are both {out}, so the model would replace the study.")
     source, problem = train.read_problem(
-        file, target, task, reading, groups=group, times=time, ignore=ignore, categories=categories, keep=keep,
-        text=text, class_weight=class_weight,
+        file, target, task, reading, **train.splitting(group, time, no_group, no_time), ignore=ignore,
+        categories=categories, keep=keep, text=text, class_weight=class_weight,
     )  # fmt: skip
     summary.show_problem(file, source, problem, quiet=json)
 
@@ -79,7 +81,8 @@ def tune(
         terminal.print_json(summary.describe(file, source, problem, tuned.model) | _describe(tuned, saved))
         return
     _show_choice(tuned.choice)
-    summary.show_score(tuned.model, tuned.default_metrics if tuned.choice.replaces_defaults else None)
+    defaults = tuned.choice.replaces_defaults and tuned.default_metrics
+    summary.show_score(tuned.model, {"defaults": defaults} if defaults else {})
     train.show_saved(saved)
 
 

@@ -28,6 +28,10 @@ _MEASUREMENT = re.compile(
     r"|count|score|rank|x|t|année|jahr|año|mm|cm|km|kg)s?\b|[°%年]|연도|년|온도|각도|나이|温度|角度"
 )
 
+_CLOCK = re.compile(
+    r"\b(year|yr|quarter|month|week|day|hour|time|timestamp|period|wave|visit|t|jahr|année|año)s?$|연도|년|年"
+)
+
 
 def words_of(name: str) -> list[str]:
     """`PassengerId`, `passenger_id` and `Passenger ID` all give `passenger` and `id`."""
@@ -57,6 +61,20 @@ def names_identifier(name: str) -> bool:
     return _says_id(name) or names_individual(name)
 
 
+def _may_count_individuals(name: str) -> bool:
+    """Whether a name is like `visitor` or `num_guest`, which may count people as well as name them."""
+    return names_individual(name) and not _says_id(name) and words_of(name)[-1] not in _NUMBERING_WORDS
+
+
+def names_measurement(name: str) -> bool:
+    return _MEASUREMENT.search(f"{' '.join(words_of(name))} {name}") is not None
+
+
+def names_clock(name: str) -> bool:
+    """Whether a name is like `year` or `sale_week`."""
+    return _CLOCK.search(" ".join(words_of(name))) is not None
+
+
 def names_postcode(name: str) -> bool:
     """Whether a name is like `zip` or `postal_code`, whose numbers are places and not amounts."""
     return _POSTCODE.search(" ".join(words_of(name))) is not None
@@ -82,9 +100,12 @@ def is_row_number(name: str, whole: np.ndarray, *, first: bool, classify: bool, 
     low, span = whole.min(), np.ptp(whole) + 1
     if not (by_name or span <= 5 * len(whole)) or len(whole) < 4 or len(np.unique(whole)) < 0.99 * len(whole):
         return False
+    if _may_count_individuals(name):  # Identifiers are handed out in turn, or are long and all of one length.
+        return bool(span <= 1.5 * len(whole) or np.all(np.diff(whole) > 0) or (low >= 1e5 and whole.max() < 10 * low))
     if by_name and (_says_id(name) or not _MEASUREMENT.search(" ".join(words))):
         return True
-    if not company or len(whole) < 12 or _MEASUREMENT.search(f"{' '.join(words)} {name}"):
+    as_r_writes_it = first and words == ["x"] and (classify or "X" in name) and np.all(np.diff(whole) > 0)
+    if not company or len(whole) < 12 or (names_measurement(name) and not as_r_writes_it):
         return False
     # The name says nothing. Numbering starts near 1, or at 1001 and the like, and usually leads the table.
     from_one = 0 <= low <= 10
@@ -99,7 +120,7 @@ def may_repeat(distinct: Distinct) -> bool:
 
 def may_name_individuals(name: str, numbers: np.ndarray, answers: np.ndarray) -> bool:
     """A quick look at whole numbers under a name that says nothing: whether each value has an answer of its own."""
-    if _MEASUREMENT.search(f"{' '.join(words_of(name))} {name}"):
+    if names_measurement(name):
         return False
     if len(numbers) > _SAMPLE_ROWS:
         rows = np.random.default_rng(0).choice(len(numbers), _SAMPLE_ROWS, replace=False)
@@ -111,6 +132,11 @@ def is_repeated(
     name: str, distinct: Distinct, measurements: Iterable[np.ndarray], answers: np.ndarray | None = None
 ) -> bool:
     """Whether a column names the individuals that rows belong to, and is not just a category with many values."""
+    codes = distinct.codes
+    if in_order := all(isinstance(value, float) for value in distinct.values):
+        codes = np.append(np.argsort(np.argsort(distinct.values)), -1)[codes]
+    if in_order and _may_count_individuals(name):
+        return _look_like_names(distinct, codes, [*measurements, *([] if answers is None else [answers])])
     if names_individual(name) and len(words_of(name)) > 1:
         return True
     if len(distinct.values) < 20 or names_postcode(name):  # `type_id` with a handful of values is a category
@@ -118,17 +144,24 @@ def is_repeated(
     if names_identifier(name):
         return True
     # Whatever its name: values whose rows repeat one answer and a measurement, or codes such as C0042 that repeat many.
-    codes = distinct.codes
-    if in_order := all(isinstance(value, float) for value in distinct.values):
-        codes = np.append(np.argsort(np.argsort(distinct.values)), -1)[codes]
-    elif all(re.search(r"\d\d", str(value)) for value in distinct.values[-20:]):
+    if not in_order and all(re.search(r"\d\d", str(value)) for value in distinct.values[-20:]):
         measurements = list(measurements)
-        if sum(_share_between(column, codes) > 0.8 for column in measurements) >= max(2, len(measurements) / 2):
+        if sum(share_between(column, codes) > 0.8 for column in measurements) >= max(2, len(measurements) / 2):
             return True
     if answers is None or distinct.counts.mean() < 1.5:
         return False
-    one_answer = _is_own(answers, codes) if in_order else _share_between(answers, codes) > _FIXED
-    return one_answer and any(_share_between(column, codes) > 0.8 for column in measurements)
+    one_answer = _is_own(answers, codes) if in_order else share_between(answers, codes) > _FIXED
+    return one_answer and any(share_between(column, codes) > 0.8 for column in measurements)
+
+
+def _look_like_names(distinct: Distinct, codes: np.ndarray, columns: list[np.ndarray]) -> bool:
+    """Of numbers that might count people instead: whether they are long, or share rows out evenly, or have traits."""
+    if min(distinct.values) >= 1e5 and max(distinct.values) < 10 * min(distinct.values):
+        return True
+    if len(distinct.values) < 20:
+        return False
+    even = np.ptp(distinct.counts) <= 1 < distinct.counts.min()
+    return bool(even) or any(share_between(each, codes) > 0.1 and are_rough(each, codes) for each in columns)
 
 
 def are_serial(distinct: Distinct) -> bool:
@@ -139,13 +172,24 @@ def are_serial(distinct: Distinct) -> bool:
 
 def _is_own(answers: np.ndarray, codes: np.ndarray) -> bool:
     """Whether answers are fixed for each code, yet unlike the next code's. A measurement's neighbours are alike."""
-    if _share_between(answers, codes) <= _FIXED:
+    if share_between(answers, codes) <= _FIXED:
         return False
     own = answers[np.unique(codes, return_index=True)[1]]
     return bool(np.mean(np.diff(own) ** 2) > own.var())
 
 
-def _share_between(numbers: np.ndarray, codes: np.ndarray) -> float:
+def are_rough(numbers: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether each code's mean is its own: unlike the next code's, and by more than the noise of its rows."""
+    known = np.isfinite(numbers) & (codes >= 0)
+    codes, numbers = np.unique(codes[known], return_inverse=True)[1], numbers[known]
+    sizes = np.bincount(codes)
+    means = np.bincount(codes, numbers) / sizes
+    noise = np.sum((numbers - means[codes]) ** 2) / max(len(codes) - len(sizes), 1) * (1 / sizes[1:] + 1 / sizes[:-1])
+    steps = np.diff(means) ** 2
+    return bool(steps.mean() > 0.7 * means.var() and np.sum(steps / np.maximum(noise, 1e-300)) > 1.5 * len(steps) + 8)
+
+
+def share_between(numbers: np.ndarray, codes: np.ndarray) -> float:
     """How much of a column's variance lies between groups: about 0 by chance, and 1 if it is fixed within each."""
     known = (np.abs(numbers) < 1e100) & (codes >= 0)
     numbers, codes = numbers[known], codes[known]

@@ -8,9 +8,9 @@ import polars as pl
 from glassnet.files.atomic import PathLike
 from glassnet.insight.explanation import Explanation, explain
 from glassnet.insight.findings.finding import Finding
-from glassnet.insight.findings.of_models import model_findings
 from glassnet.insight.reasons import Reasons
 from glassnet.insight.scored import Scored
+from glassnet.insight.verdict import judge, model_findings
 from glassnet.model.fitted import Model
 
 if TYPE_CHECKING:
@@ -40,7 +40,8 @@ class SeeingInside:
         """Write one HTML file with the score, the findings and the pictures. New rows give the fairest report."""
         from glassnet.report.page import write_report
 
-        return write_report(Scored.of(self._fitted(), X, y), path)
+        scored = Scored.of(self._fitted(), X, y)
+        return write_report(scored, judge(scored), path)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         """What a notebook asks for. That of scikit-learn 1.6 leaves `_html_repr` out."""

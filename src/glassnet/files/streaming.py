@@ -73,6 +73,8 @@ class NewRows:
         """For each wanted column, its name in the file."""
         self.count = 0
         """How many rows have been read."""
+        self.notes: list[Note] = []
+        """On how they were read, once they all have been."""
         self._given = replace(given.conventions, missing=[*trained.missing, *given.marks])
 
     def __iter__(self) -> Iterator[Chunk]:
@@ -103,7 +105,8 @@ class NewRows:
         for note in notes:
             if self._tell and not note.doubtful:
                 self._tell(note)
-        warn_of([*notes, *settler.notes])
+        self.notes = [*notes, *settler.notes]
+        warn_of(self.notes)
 
     def with_answers(self, chunk: Chunk, answers: list[pl.Series]) -> Outgoing:
         """A chunk's cells, and beside them these columns, which have a value for each row of `chunk.table`."""

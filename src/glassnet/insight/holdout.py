@@ -10,16 +10,22 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.insight.linear import linear_outputs
+from glassnet.insight.naive import naive_forecasts
+from glassnet.insight.rivals import LINEAR, with_rivals
 from glassnet.model.fitted import Model
 from glassnet.model.fitting import fit_model
 from glassnet.model.parallel import Progress
 from glassnet.model.problem import Problem
-from glassnet.model.scoring import score, usual_ranges
+from glassnet.model.scoring import score, usual_ranges, with_uncertainty
 from glassnet.model.settings import Settings
 from glassnet.model.splits import FOLDS, Split
+from glassnet.model.uncertainty import REFITTED
 
 FEW_ROWS = 500
 """Below this, a fifth of the rows gives too noisy a score, so every row is held out in turn."""
+FEW_HELD_OUT = 50
+"""So too if a fifth holds fewer groups than this, or fewer rows of a rare class."""
 CROSS_VALIDATED_MEMBERS = 4
 """Five whole models would take most of the command's time. Fewer members tend to understate the score a little."""
 MANY_ROWS = 100_000
@@ -56,15 +62,27 @@ class Trained:
 
 def scoring_splits(problem: Problem, seed: int = 0) -> list[Split]:
     """The splits that score a problem. There are none if all its rows are one group."""
-    if len(problem) < FEW_ROWS and problem.times is None:
-        return problem.splitter.cross_validation(FOLDS, seed)
     split = scoring_hold_out(problem, seed)
+    if problem.times is None and len(problem) < MANY_ROWS and (len(problem) < FEW_ROWS or _too_few(problem, split)):
+        return problem.splitter.cross_validation(FOLDS, seed)
     return [split] if len(split.train) and len(split.held_out) else []
 
 
 def scoring_hold_out(problem: Problem, seed: int = 0) -> Split:
     """One split to score on. A side is empty if the rows cannot be split."""
-    return problem.splitter.hold_out(0.05 if len(problem) >= MANY_ROWS else 0.2, seed)
+    shares = [0.05, 0.2] if len(problem) >= MANY_ROWS else [0.2] if problem.times is None else [0.2, 1 / 3]
+    for share in shares:
+        if not _too_few(problem, split := problem.splitter.hold_out(share, seed)):
+            break
+    return split
+
+
+def _too_few(problem: Problem, split: Split) -> bool:
+    """Whether the held-out side has too few groups, or too few rows outside the commonest class, for a steady score."""
+    groups, classes = problem.groups, problem.splitter.classes
+    if groups is not None and problem.times is None and len(np.unique(groups[split.held_out])) < FEW_HELD_OUT:
+        return True
+    return classes is not None and np.sum(classes[split.held_out] != np.bincount(classes).argmax()) < FEW_HELD_OUT
 
 
 def run_trial(
@@ -109,14 +127,17 @@ def train_and_score(
         model = fit_model(problem, settings, seed=seed, n_jobs=n_jobs, progress=stage(len(splits)))
     else:
         model = replace(trials[0].model, out_of_fold=None)
-        model.fingerprint = model.fingerprint_of(problem.table, problem.truth)
+        model.remember(problem)
     trained = Trained(model, problem, trials)
     if trials:
         guess = (trials[0].model if len(trials) == 1 else model).target.guess
         rows, words = problem.subset(trained.held_out), describe_split(problem, splits)
         each: list[Any] = [usual_ranges(trial.model, problem.table.take(trial.split.held_out)) for trial in trials]
         ranges = None if any(ends is None for ends in each) else np.concatenate(each)
-        model.score = score(model.target, rows, trained.outputs, words, guess, ranges)
+        found = score(model.target, rows, trained.outputs, words, guess, ranges)
+        found = with_uncertainty(found, rows, trained.outputs, REFITTED if refit else 1)
+        rivals = {LINEAR: linear_outputs(model, problem, splits), **naive_forecasts(problem, splits[0])}
+        model.score = with_rivals(found, rows, trained.outputs, rivals)
     return trained
 
 

@@ -36,7 +36,7 @@ def train_further(model: Model, problem: Problem) -> None:
         recipe.train_on(line, data.whole, data.y, data.weights)
     if isinstance(model.target, Quantities) and problem.truth.min() < 0:
         model.target = replace(model.target, never_negative=False)
-    model.score = model.out_of_fold = model.calibration = None  # they described the networks as they were
+    model.score = model.seen = model.out_of_fold = model.calibration = None  # they described the networks as they were
     model.rangers = []
 
 

@@ -40,6 +40,9 @@ def save_model(model: "Model", path: PathLike) -> None:
         "rows",
         "temperature",
         "fingerprint",
+        "seen",
+        "time_name",
+        "group_name",
         "score",
         "line_shares",
         "calibration",
@@ -147,6 +150,7 @@ def _restore_model(description: dict[str, Any], networks: list[Network], arrays:
     from glassnet.data.encoding import Encoding
     from glassnet.model.fitted import Model, Score
     from glassnet.model.intervals import Calibration
+    from glassnet.model.recognition import SeenRows
     from glassnet.model.settings import Settings
     from glassnet.model.target import TARGET_KINDS, TARGETS
     from glassnet.nn.history import History
@@ -156,7 +160,7 @@ def _restore_model(description: dict[str, Any], networks: list[Network], arrays:
 
     description = {
         "line_shares": [],
-        "calibration": None,
+        **dict.fromkeys(["calibration", "seen", "time_name", "group_name"]),
         "target_kind": TARGETS[description["task"]].kind,
     } | description
     shares, count = part("line_shares", list[float]), len(description["histories"])
@@ -175,6 +179,9 @@ def _restore_model(description: dict[str, Any], networks: list[Network], arrays:
         rows=part("rows", int),
         temperature=part("temperature", float),
         fingerprint=part("fingerprint", str | None),
+        seen=part("seen", SeenRows | None),
+        time_name=part("time_name", str | None),
+        group_name=part("group_name", str | None),
         score=part("score", Score | None),
     )
     if not (1e-3 < model.temperature < 1e3 and model.rows > 0 and 0 < count <= len(networks) - len(shares)):

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -15,6 +15,8 @@ from glassnet.errors import InputError
 from glassnet.files.streaming import Wanted
 from glassnet.model.intervals import FEWEST_ROWS, Calibration, expected_strays, range_inputs
 from glassnet.model.metrics import Metrics
+from glassnet.model.problem import Problem
+from glassnet.model.recognition import SeenRows
 from glassnet.model.settings import Settings
 from glassnet.model.targets.quantities import Quantities
 from glassnet.model.targets.target_kind import Target, Task
@@ -36,10 +38,19 @@ class Score(Lasting):
     """Which rows, in words that follow "Scored on"."""
     coverage: float | None = None
     """The share of the true values that lay inside their 90% ranges."""
+    uncertainty: dict[str, list[float]] = field(default_factory=dict)
+    """The ends of each measure's 95% range."""
+    rivals: dict[str, Metrics] = field(default_factory=dict)
+    """The measures of simpler ways to predict the same rows."""
+    beaten_by: list[str] = field(default_factory=list)
+    """The rivals that did better by more than chance, best first."""
 
     @property
     def on_ranges(self) -> str:
-        return "" if self.coverage is None else f"Its 90% ranges held {self.coverage:.0%} of these rows' true values."
+        if self.coverage is None:
+            return ""
+        narrow = ", so they are too narrow for rows like these" if self.coverage < 0.8 - 1 / self.rows**0.5 / 2 else ""
+        return f"Its 90% ranges held {self.coverage:.0%} of these rows' true values{narrow}."
 
 
 @dataclass
@@ -58,6 +69,10 @@ class Model(Lasting):
     """A classifier's scores are divided by this before the softmax."""
     fingerprint: str | None = None
     """Of the training table's labelled rows, in any order."""
+    seen: SeenRows | None = field(default=None, repr=False)
+    time_name: str | None = None
+    group_name: str | None = None
+    """The columns that ordered and grouped the training rows. New rows are scored with the same care."""
     score: Score | None = None
     asked: Settings = field(default_factory=Settings)
     """The settings that the user gave."""
@@ -152,15 +167,38 @@ class Model(Lasting):
             kinds, self.encoding.names, self.encoding.learned, {name: labels_in} if labels_in else {}, optional
         )
 
+    def remember(self, problem: Problem) -> None:
+        """Record what it takes to know these training rows again."""
+        digests = self._digests(problem.table)
+        self.fingerprint, self.seen = _fingerprint(digests, problem.truth), SeenRows.of(digests)
+        self.time_name, self.group_name = problem.time_name, problem.group_name
+
     def fingerprint_of(self, x: Any, truth: np.ndarray) -> str:
         """A digest of labelled rows. Their order, the columns' order and the file's format do not change it."""
-        total = 0
-        for rows, chunk in as_table(x).chunks(8 * self.encoding.chunk_rows):
-            digests = np.zeros(len(chunk), dtype=np.uint64)
-            for column in (*self.encoding.read(chunk).values(), *truth[rows].reshape(len(chunk), -1).T):
-                with np.errstate(over="ignore"):
-                    rounded = column.astype(np.float32) + np.float32(0)  # adding 0 turns -0.0 into 0.0
-                rounded[rounded != rounded] = np.inf
-                mix_in(digests, rounded.view(np.uint32))
-            total += int(digests.sum())
-        return hashlib.sha256(str(total % 2**64).encode()).hexdigest()[:32]
+        return _fingerprint(self._digests(x), truth)
+
+    def share_trained_on(self, x: Any, truth: np.ndarray) -> float | None:
+        """Of these rows. None if the model cannot tell."""
+        digests = self._digests(x)
+        if _fingerprint(digests, truth) == self.fingerprint:
+            return 1.0
+        return self.seen.share(digests) if self.seen else None
+
+    def _digests(self, x: Any) -> np.ndarray:
+        digests = np.zeros(len(table := as_table(x)), dtype=np.uint64)
+        for rows, chunk in table.chunks(8 * self.encoding.chunk_rows):
+            _stir(digests[rows], self.encoding.read(chunk).values())
+        return digests
+
+
+def _fingerprint(digests: np.ndarray, truth: np.ndarray) -> str:
+    _stir(labelled := digests.copy(), truth.reshape(len(truth), -1).T)
+    return hashlib.sha256(str(int(labelled.sum())).encode()).hexdigest()[:32]
+
+
+def _stir(digests: np.ndarray, columns: Iterable[np.ndarray]) -> None:
+    for column in columns:
+        with np.errstate(over="ignore"):
+            rounded = column.astype(np.float32) + np.float32(0)  # adding 0 turns -0.0 into 0.0
+        rounded[rounded != rounded] = np.inf
+        mix_in(digests, rounded.view(np.uint32))

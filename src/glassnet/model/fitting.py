@@ -54,7 +54,7 @@ def _fit(
     given: Problem, settings: Settings, seed: int, validation: tuple[Any, ...] | None, n_jobs: int | None,
     progress: Progress | None, record: bool,
 ) -> Model:  # fmt: skip
-    problem = _repeat_weighted_rows(given)
+    problem = _repeat_weighted_rows(replace(given, groups=None) if given.groups_go_on else given)
     model, data = prepare(problem, settings, seed)
     recipe, own = recipe_of(model), None
     if validation is not None:
@@ -84,7 +84,7 @@ def _fit(
         said = model.outputs_encoded(data.whole)
         held_out = said if model.out_of_fold is None else model.out_of_fold
         model.target = model.target.calibrated(problem.truth, said, held_out, data.weights)
-    model.fingerprint = model.fingerprint_of(given.table, given.truth)
+    model.remember(given)
     return model
 
 

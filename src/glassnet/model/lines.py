@@ -21,13 +21,13 @@ _MOST_HARM = 0.1  # Of the loss of guessing.
 _PENALTIES = (1e-6, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
 
 
-class Line(NamedTuple):
+class LinearMember(NamedTuple):
     network: Network
     scores: np.ndarray
     """For the watched rows of each turn in order, from a fit that left them out."""
 
 
-def fit_line(loss: Loss, data: EncodedRows, splits: Sequence[Split]) -> Line:
+def fit_line(loss: Loss, data: EncodedRows, splits: Sequence[Split]) -> LinearMember:
     """Ridge regression on every row, with the penalty that suits the held-out rows of `splits` best."""
     rows, inputs = data.x.shape
     sample = np.arange(0, rows, 1 + int(rows * inputs**2 // _WORK))
@@ -58,7 +58,7 @@ def fit_line(loss: Loss, data: EncodedRows, splits: Sequence[Split]) -> Line:
     best = min(tried, key=lambda strength: loss.forward(tried[strength], truth).mean())
     network, solution = Network([Dense(y.shape[1])], loss, inputs=inputs), solve(whole, best)
     network.parameters["0.weight"], network.parameters["0.bias"] = solution[:-1], solution[-1]
-    return Line(network, tried[best])
+    return LinearMember(network, tried[best])
 
 
 def _limits(loss: Loss) -> tuple[float, float]:

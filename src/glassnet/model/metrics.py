@@ -1,5 +1,7 @@
 """Measures of how good predictions are, in plain NumPy."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from glassnet.printing import figure
@@ -65,9 +67,32 @@ def regression_metrics(truth: np.ndarray, predictions: np.ndarray, weights: np.n
     }
 
 
-def spell_measure(key: str, value: float | None) -> str:
+def spell_measure(key: str, value: float | None, ends: Sequence[float] | None = None) -> str:
+    """To the digits that a range with these `ends` earns."""
     if value is None:
         return "-"
-    if key in ("rmse", "mae"):
-        return figure(value)
-    return format(value, {"accuracy": ".1%", "lift": ".1f"}.get(key, "z.3f" if abs(value) < 1e6 else ".3g"))
+    if ends is None or not 1e-9 < ends[1] - ends[0] < 1e12 or abs(value) >= 1e12:
+        if key in ("rmse", "mae"):
+            return figure(value)
+        return format(value, {"accuracy": ".1%", "lift": ".1f"}.get(key, "z.3f" if abs(value) < 1e6 else ".3g"))
+    decimals = _decimals(key, ends)
+    if key == "accuracy":
+        return format(value, f".{decimals - 2}%")
+    return format(round(value, decimals), f"z,.{max(decimals, 0)}f")
+
+
+def spell_range(key: str, ends: Sequence[float] | None) -> str:
+    """Rounded outwards, so that it claims no more than is known."""
+    if ends is None:
+        return "-"
+    step = 10.0 ** -_decimals(key, ends) if 1e-9 < ends[1] - ends[0] < 1e12 else 0
+    low, high = (np.floor(ends[0] / step + 1e-6) * step, np.ceil(ends[1] / step - 1e-6) * step) if step else ends
+    return f"{spell_measure(key, low, ends)} to {spell_measure(key, high, ends)}"
+
+
+def _decimals(key: str, ends: Sequence[float]) -> int:
+    """The range spans from 4 to 40 steps of the last digit."""
+    decimals = -int(np.floor(np.log10((ends[1] - ends[0]) / 4)))
+    if key in ("rmse", "mae"):  # However wide the range, its low end keeps a digit.
+        return max(decimals, -int(np.floor(np.log10(ends[0]))) if ends[0] > 0 else decimals)
+    return int(np.clip(decimals, 2 if key == "accuracy" else 1, 5))

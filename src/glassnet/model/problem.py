@@ -1,6 +1,6 @@
 """A table made ready to learn from: its labelled rows, what each column is, and how rows may be split."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,10 +10,11 @@ import polars as pl
 from glassnet.data.cells import cell_type, settle_column
 from glassnet.data.copies import copied_rows
 from glassnet.data.features import KINDS
-from glassnet.data.identifiers import as_groups
+from glassnet.data.identifiers import as_groups, names_identifier
 from glassnet.data.roles import Roles, choose_roles, type_columns
+from glassnet.data.subjects import find_subjects
 from glassnet.data.table import Table, as_cells, as_floats, as_table
-from glassnet.data.times import find_time
+from glassnet.data.times import find_clock, find_dates
 from glassnet.data.values import Distinct
 from glassnet.errors import InputError
 from glassnet.files.cells.conventions import Conventions
@@ -44,6 +45,8 @@ class Problem:
     group_name: str | None = None
     time_name: str | None = None
     grouped_by_copies: bool = False
+    groups_go_on: bool = False
+    """The groups may well come again, as firms do. They are kept apart to score, but the model may learn each one."""
     unlabelled: int = 0
     """How many of the rows that were given had no label."""
     notes: list[Note] = field(default_factory=list)
@@ -85,8 +88,8 @@ def pose(
 ) -> Problem:
     """Check and understand inputs `x` and a target `y`, which is one label for each row or a column's name.
 
-    `groups` and `times` are a column's name or one value for each row. With `more_to_come`, these are only the
-    first rows, and `classes` lists all the classes.
+    `groups` and `times` are a column's name or one value for each row, or False to look for none. With
+    `more_to_come`, these are only the first rows, and `classes` lists all the classes.
     """
     table, y = split_target(x, y)
     if not len(table):
@@ -109,14 +112,14 @@ def pose(
 
     ignored = dict.fromkeys(_find(ignore, table), "you asked for that")
     kept, as_categories = _find([each for each in _listed(keep) if each != name], table), _find(categories, table)
-    if groups is not None:
+    if groups is not None and groups is not False:
         group_name, cells = _column_or_values(groups, table, problem, "groups")
         problem = replace(problem, groups=as_groups(Distinct.of(cells).codes), group_name=group_name)
         if group_name is not None and group_name not in (*kept, *as_categories):
             ignored[group_name] = "it names the groups whose rows stay together"
     settled, roles = type_columns(problem.table, ignored, as_categories, _find(text, table))
     problem = replace(problem, table=settled, roles=roles)
-    if times is not None:
+    if times is not None and times is not False:
         time_name, cells = _column_or_values(times, table, problem, "times")
         problem = replace(problem, times=_read_times(cells, time_name or "times", conventions), time_name=time_name)
 
@@ -126,10 +129,13 @@ def pose(
         groups=problem.groups, answers=answers,
         more_to_come=more_to_come,
     )  # fmt: skip
-    if times is None and not more_to_come and (time_name := find_time(settled, roles)):
-        cells = settled.cells(settled.names.index(time_name))
-        problem = replace(problem, times=_read_times(cells, time_name, conventions), time_name=time_name)
-    problem = _with_found_groups(replace(problem, notes=problem.notes + roles.notes))
+    problem = replace(problem, notes=problem.notes + roles.notes)
+    if times is None and not more_to_come:
+        problem = _in_time(problem, find_dates(settled, roles), conventions)
+    if groups is None:
+        problem = _with_found_groups(problem, answers, look=not more_to_come, fixed=(*kept, *as_categories))
+    if times is None and not more_to_come and problem.times is None and problem.group_name is None:
+        problem = _in_time(problem, find_clock(settled, roles), conventions)
     return problem if strata is not None or name in _listed(keep) else _without_mistyped(problem)
 
 
@@ -156,14 +162,44 @@ def _used_columns(problem: Problem) -> Iterator[np.ndarray]:
             yield Distinct.of(cells).codes if KINDS[kind].holds == "text" else as_floats(cells)
 
 
-def _with_found_groups(problem: Problem) -> Problem:
-    """Rows stay together if they share a repeated identifier, or if they are copies of one another."""
-    table, roles = problem.table, problem.roles
-    if roles.group is not None:
-        codes = Distinct.of(table.cells(table.names.index(roles.group))).codes
-        return replace(problem, groups=as_groups(codes), group_name=roles.group)
-    if problem.groups is not None:
+def _in_time(problem: Problem, name: str | None, conventions: Conventions) -> Problem:
+    if name is None:
         return problem
+    cells = problem.table.cells(problem.table.names.index(name))
+    note = Note(
+        f'The rows are recorded over time, by "{name}", so the latest ones are the test.',
+        Advice("To test on rows at random, which only shows how well gaps are filled, give {}.", "times", (False,)),
+    )
+    return replace(problem, times=_read_times(cells, name, conventions), time_name=name, notes=[*problem.notes, note])
+
+
+def _with_found_groups(problem: Problem, answers: np.ndarray, *, look: bool, fixed: Collection[str]) -> Problem:
+    """Rows stay together if they share a repeated identifier or a subject, or if they are copies of one another."""
+    table, roles = problem.table, problem.roles
+    name = roles.group
+    if (
+        look
+        and name is None
+        and problem.times is None
+        and table.named
+        and (name := find_subjects(table, roles, answers))
+    ):
+        note = Note(
+            f'The rows measure each "{name}" again and again, so the test is on ones that the model has not met.',
+            Advice("To test on rows at random, give {}.", "groups", (False,)),
+        )
+        problem = replace(
+            problem, notes=[*problem.notes, note], groups_go_on=name in fixed or not names_identifier(name)
+        )
+        if not problem.groups_go_on:
+            roles.leave_out(name, "it names the subjects whose rows stay together")
+        elif name not in fixed:
+            roles.kinds[name] = "category"
+            advice = Advice("If it will only meet new ones, give {}.", "groups", (name,))
+            problem.notes.append(Note(f'The model learns each "{name}" that it is trained on.', advice))
+    if name is not None:
+        codes = Distinct.of(table.cells(table.names.index(name))).codes
+        return replace(problem, groups=as_groups(codes), group_name=name)
     copies = copied_rows(lambda: _used_columns(problem), len(problem))
     return replace(problem, groups=copies, grouped_by_copies=copies is not None)
 
@@ -173,7 +209,7 @@ def pose_source(source: Source, task: Task | None = None, **options: Any) -> Pro
     assert source.target is not None and source.labels is not None
     column = source.table[source.target]
     for option in ("groups", "times", "ignore", "categories", "keep", "text"):  # positions count the target column too
-        if (given := options.get(option)) is not None:
+        if (given := options.get(option)) not in (None, False):
             names = [find_column(name, source.table.columns) for name in ([given] if isinstance(given, str) else given)]
             if source.target in names and option not in ("categories", "keep"):
                 raise InputError(f'Column "{source.target}" is the target, so it cannot be used for {option} too.')

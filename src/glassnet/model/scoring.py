@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.data.table import as_cells
-from glassnet.data.values import factorize
+from glassnet.data.identifiers import as_groups
+from glassnet.data.table import as_cells, as_floats
+from glassnet.data.values import Distinct, factorize
 from glassnet.errors import InputError
 from glassnet.files.names import quoted
 from glassnet.model.fitted import Model, Score
 from glassnet.model.intervals import USUAL_COVERAGE
 from glassnet.model.problem import Problem, labelled_rows, split_target
 from glassnet.model.targets.target_kind import Target
+from glassnet.model.uncertainty import ranges_of
 from glassnet.notes import counted, doubt
 
 
@@ -49,7 +51,23 @@ def rows_to_score(model: Model, x: Any, y: Any, weights: Any = None) -> Problem:
         notes.append(doubt(f"Counted as wrong: {counted(unknown)} of a class that is not among {classes}."))
     if rows.unlabelled:
         notes.append(doubt(f"Left out {counted(rows.unlabelled)} without a label."))
-    return replace(rows, notes=notes)
+    return _as_in_training(model, replace(rows, notes=notes))
+
+
+def _as_in_training(model: Model, rows: Problem) -> Problem:
+    """With their times and groups, if they have the columns that gave those of the training rows."""
+    table, encoding = rows.table, model.encoding
+    if (time := encoding.columns.get(model.time_name or "")) and time.axis in ("date", "number"):
+        times = as_floats(table.cells(encoding.locate(table)[time.name]))
+        rows = replace(rows, times=np.where(np.isnan(times), -np.inf, times), time_name=time.name)
+    if model.group_name in table.names:
+        codes = Distinct.of(table.cells(table.names.index(model.group_name))).codes
+        rows = replace(rows, groups=as_groups(codes), group_name=model.group_name)
+    return rows
+
+
+def with_uncertainty(found: Score, rows: Problem, outputs: np.ndarray, widening: float = 1.0) -> Score:
+    return replace(found, uncertainty=ranges_of(rows, outputs, found.metrics, widening))
 
 
 @dataclass(frozen=True)

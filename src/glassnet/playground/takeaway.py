@@ -40,7 +40,7 @@ def as_model(run: Run) -> Model:
 def scored_model(run: Run) -> Model:
     """`as_model`, with its score on the test rows, and the fingerprint that shows when it is scored on this table."""
     model, problem = as_model(run), run.data.problem
-    model.fingerprint = model.fingerprint_of(problem.table, problem.truth)
+    model.remember(problem)
     if run.test:
         rows, outputs = problem.subset(run.data.split.held_out), model.from_scores(run.net.scores(run.test[0]), run.net)
         model.score = score(model.target, rows, outputs, f"the playground's {len(rows):,} test rows")

@@ -3,36 +3,54 @@
 import functools
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
 import glassnet
 from glassnet.files.atomic import PathLike, atomic_write, check_output
 from glassnet.insight.findings.finding import Finding
-from glassnet.insight.findings.of_models import scored_findings
+from glassnet.insight.rivals import LINEAR, loss_of
 from glassnet.insight.scored import Scored
+from glassnet.insight.verdict import Verdict, on_score, score_listing
 from glassnet.model.fitted import Model
 from glassnet.model.metrics import Metrics
 from glassnet.notes import Voice, in_python
+from glassnet.printing import text_table
 from glassnet.report import gallery, listings
 from glassnet.report.sections import sections
-from glassnet.report.verdict import judge, score_table
 
 
 @dataclass(frozen=True)
 class Report:
-    """What a report says at its top. `scores` are by the headings of its table, and `basis` names their rows."""
+    """What a report says at its top."""
 
     path: Path
-    findings: list[Finding]
-    scores: dict[str, Metrics]
-    basis: str
+    verdict: Verdict
     gradients_agree: bool
 
+    @property
+    def findings(self) -> list[Finding]:
+        return self.verdict.checkup.findings
+
+    @property
+    def scores(self) -> dict[str, Metrics]:
+        """Of "this model", and of what it is compared with."""
+        return self.verdict.scores
+
+    @property
+    def basis(self) -> str:
+        """Which rows the score comes from."""
+        return self.verdict.basis
+
     def __repr__(self) -> str:
-        return "\n".join(
-            [f"Wrote {self.path}. {self.basis}", *([str(found) for found in self.findings] or ["No findings."])]
-        )
+        verdict = self.verdict
+        below = [*on_score(verdict.target, verdict.score), *map(str, self.findings), *verdict.on_checks]
+        listing = score_listing(verdict.target, verdict.score, verdict.also)
+        return text_table(f"Wrote {self.path}. {self.basis}", listing, [*below, *map(str, verdict.notes)])
+
+    def _repr_html_(self) -> str:
+        return _render("notebook.html", path=self.path, check=None, **_verdict_parts(self.verdict, in_python))
 
 
 @functools.cache
@@ -43,36 +61,45 @@ def _templates() -> jinja2.Environment:
     )
 
 
-def write_report(scored: Scored, path: PathLike, source: str | None = None, voice: Voice = in_python) -> Report:
+def _render(template: str, **parts: Any) -> str:
+    return _templates().get_template(template).render(**parts)
+
+
+def _verdict_parts(verdict: Verdict, voice: Voice) -> dict[str, Any]:
+    rivals = verdict.score.rivals
+    return {
+        "verdict": verdict,
+        "measures": score_listing(verdict.target, verdict.score, verdict.also),
+        "best_rival": min(rivals, key=lambda name: loss_of(rivals[name]), default=LINEAR),
+        "on_score": on_score(verdict.target, verdict.score),
+        "findings": [finding.describe(voice) for finding in verdict.checkup.findings],
+        "notes": [note.worded(voice) for note in verdict.notes],
+    }
+
+
+def write_report(
+    scored: Scored, verdict: Verdict, path: PathLike, source: str | None = None, voice: Voice = in_python
+) -> Report:
     """`source` names the file that the rows came from, and `voice` spells the options in its advice."""
     check_output(path)
-    model, below = scored.model, sections(scored)
-    verdict, findings = judge(scored, source), scored_findings(scored)
-    page = _templates().get_template("report.html").render(
-        version=glassnet.__version__,
-        target=model.target.name,
-        source=source,
-        about=listings.about(model),
-        verdict=verdict,
-        measures=score_table(model, verdict.scores),
-        findings=[finding.describe(voice) for finding in findings],
-        **below,
-    )  # fmt: skip
+    model, parts = scored.model, sections(scored) | _verdict_parts(verdict, voice)
+    about = {"version": glassnet.__version__, "target": model.target.name, "about": listings.about(model)}
+    page = _render("report.html", source=source, **about, **parts)
     with atomic_write(path) as file:
         file.write(page.encode(errors="replace"))
-    return Report(Path(path), findings, verdict.scores, verdict.basis[0], below["check"].passed)
+    return Report(Path(path), verdict, parts["check"].passed)
 
 
 def summary_html(model: Model, title: str) -> str:
     """A fitted model, for a notebook."""
-    scores = {"this model": model.score.metrics, "guessing": model.score.guessing} if model.score else {}
-    return _templates().get_template("summary.html").render(
+    return _render(
+        "summary.html",
         title=title,
         about=listings.about(model),
         split=model.score and model.score.split,
-        scores=scores,
-        measures=score_table(model, scores),
+        measures=model.score and score_listing(model.target, model.score),
+        on_score=model.score and on_score(model.target, model.score),
         columns=listings.columns(model),
         losses=gallery.losses(model),
         settings=listings.settings(model),
-    )  # fmt: skip
+    )

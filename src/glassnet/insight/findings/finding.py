@@ -7,12 +7,14 @@ from typing import Any, Literal, get_args
 from glassnet.notes import Note, Voice, in_python
 
 FindingKind = Literal[
-    "leak", "drift", "diverging", "dead-units", "overfitting", "vanishing-gradients", "undertrained", "no-signal",
-    "ignored-class",
+    "leak", "drift", "shift", "diverging", "dead-units", "overfitting", "vanishing-gradients", "undertrained",
+    "no-signal", "ignored-class", "outdone",
 ]  # fmt: skip
 """Causes come before what they can cause."""
 
 _SYMPTOMS: dict[FindingKind, set[FindingKind]] = {
+    "drift": {"shift"},
+    "shift": {"no-signal"},
     "diverging": {"overfitting", "vanishing-gradients", "undertrained", "no-signal", "ignored-class"},
     "dead-units": {"vanishing-gradients", "undertrained"},
     "overfitting": {"vanishing-gradients", "undertrained", "no-signal"},

@@ -180,14 +180,14 @@ def undertrained(
     )
 
 
+def can_show_dead_units(trace: Trace) -> bool:
+    return len(np.unique(trace.inputs[:, :50], axis=0)) >= max(min(FEWEST_ROWS, len(trace.inputs)), 4)
+
+
 def dead_units(network: Network, trace: Trace) -> Finding | None:
     counts = dead_counts(network, trace).items()
     dead = [f"{count} of {units} in {name}" for name, (count, units) in counts if count >= DEAD_SHARE * units]
-    if (
-        not dead
-        or len(np.unique(trace.inputs[:, :50], axis=0)) < min(FEWEST_ROWS, len(trace.inputs))
-        or len(trace.inputs) < 4
-    ):
+    if not dead or not can_show_dead_units(trace):
         return None
     return Finding(
         "dead-units",

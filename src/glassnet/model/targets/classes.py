@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -36,6 +35,7 @@ class Classes(Target):
     """A classifier's target. Its truth is class numbers: places in `labels`, or MISSING or UNKNOWN."""
 
     kind, task, holds, baseline_words = "classes", "classify", "text", ("logistic", "the classes' shares")
+    linear_loss = SoftmaxCrossEntropy()
 
     name: str | None
     labels: list[bool | int | float | str]
@@ -219,17 +219,11 @@ class Classes(Target):
             return None
         return f'Only {min(self.shares):.1%} of the rows are "{self.labels[self.rarer]}", so go by AUC and lift.'
 
-    def linear_baseline(self, x: np.ndarray, truth: np.ndarray, new: np.ndarray) -> np.ndarray:
-        from sklearn.linear_model import LogisticRegression
+    def linear_aims(self, truth: np.ndarray) -> np.ndarray:
+        return np.asarray(truth[:, None] == np.arange(self.outputs), np.float64)
 
-        chances = np.full((len(new), self.outputs), 0.1 / len(x))  # a class that these rows lack is not ruled out
-        if np.ptp(truth) == 0:
-            chances[:, truth[0]] = 1
-        else:
-            with warnings.catch_warnings(action="ignore"):  # near enough is good enough for a baseline
-                fit = LogisticRegression(max_iter=150, tol=1e-3).fit(x, truth)
-            chances[:, fit.classes_] = fit.predict_proba(new)
-        return chances / chances.sum(axis=1, keepdims=True)
+    def from_linear(self, scores: np.ndarray) -> np.ndarray:
+        return self.linear_loss.predict(scores)
 
     def mean_loss(self, truth: np.ndarray, outputs: np.ndarray) -> tuple[float, float]:
         weights, guesses = np.maximum(self.class_weights[truth], 1e-12), np.broadcast_to(self._felt, outputs.shape)

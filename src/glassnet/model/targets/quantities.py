@@ -25,6 +25,7 @@ class Quantities(Target):
     """A regressor's target. Its truth is a (rows, targets) float64 matrix; the network sees it standardised."""
 
     kind, task, holds, baseline_words = "quantities", "regress", "number", ("ridge", "the mean")
+    linear_loss = MeanSquaredError()
 
     name: str | None
     center: list[float]
@@ -130,12 +131,13 @@ class Quantities(Target):
     @property
     def measures(self) -> dict[str, tuple[str, str]]:
         units = "in the target's units"
-        return {"r2": ("R squared", "1 is perfect"), "rmse": ("RMSE", units), "mae": ("mean error", units)}
+        return {"r2": ("R squared", "1 is perfect"), "rmse": ("RMSE", units), "mae": ("mean absolute error", units)}
 
-    def linear_baseline(self, x: np.ndarray, truth: np.ndarray, new: np.ndarray) -> np.ndarray:
-        from sklearn.linear_model import Ridge
+    def linear_aims(self, truth: np.ndarray) -> np.ndarray:
+        return self.for_network(truth).astype(np.float64)
 
-        return np.reshape(Ridge().fit(x.astype(np.float64), truth).predict(new), (len(new), -1))
+    def from_linear(self, scores: np.ndarray) -> np.ndarray:
+        return self.within_bounds(scores * self.spread + self.center)
 
     def mean_loss(self, truth: np.ndarray, outputs: np.ndarray) -> tuple[float, float]:
         own, guessing = (float(np.mean(((said - truth) / self._unit) ** 2)) for said in (outputs, self.guess))

@@ -30,6 +30,7 @@ class Target(Lasting, ABC):
     """What its cells must be read as."""
     baseline_words: ClassVar[tuple[str, str]]
     """Names for its linear model, and for its guess."""
+    linear_loss: ClassVar[Loss]
 
     name: str | None
 
@@ -133,8 +134,12 @@ class Target(Lasting, ABC):
         return None
 
     @abstractmethod
-    def linear_baseline(self, x: np.ndarray, truth: np.ndarray, new: np.ndarray) -> np.ndarray:
-        """The outputs for `new` of a linear model that is fitted to `x`."""
+    def linear_aims(self, truth: np.ndarray) -> np.ndarray:
+        """(rows, outputs): what a plain linear model is fitted to, with `linear_loss`."""
+
+    @abstractmethod
+    def from_linear(self, scores: np.ndarray) -> np.ndarray:
+        """That model's scores as outputs."""
 
     @abstractmethod
     def mean_loss(self, truth: np.ndarray, outputs: np.ndarray) -> tuple[float, float]:

@@ -81,7 +81,7 @@ class Dataset:
     def leak(self) -> Finding | None:
         """A column of a user's table that gives the answer away."""
         rows = self.problem.subset(self.split.train)
-        return find_leak(self.encoding, rows.table, rows.truth) if self.scaling == "columns" else None
+        return find_leak(self.encoding, rows) if self.scaling == "columns" else None
 
     def inputs_for(self, columns: Mapping[str, Array]) -> Array:
         """Other rows, as the network takes them."""
