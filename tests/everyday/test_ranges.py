@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import polars as pl
 import pytest
 
@@ -81,7 +80,7 @@ def test_the_command_python_and_onnx_give_one_range(glassnet, rows):
     assert [*glassnet("export", "m", "--interval", 0.8, "--json").json["outputs"]] == ["prediction", "low", "high"]
     feed = {"day": days[-18:].astype("M8[s]").astype(float), "size": size[-18:]}
     np.testing.assert_allclose(
-        np.transpose(onnxruntime.InferenceSession("m.onnx").run(None, feed)), expected, atol=2e-3
+        np.transpose(pytest.importorskip("onnxruntime").InferenceSession("m.onnx").run(None, feed)), expected, atol=2e-3
     )
 
 

@@ -3,7 +3,6 @@
 import unicodedata
 
 import numpy as np
-import onnxruntime
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -101,7 +100,7 @@ def test_explanations_and_the_report_show_which_words_matter(tmp_path):
 @pytest.fixture(scope="module")
 def session(model, tmp_path_factory):
     model.to_onnx(path := tmp_path_factory.mktemp("onnx") / "m.onnx")
-    return onnxruntime.InferenceSession(path)
+    return pytest.importorskip("onnxruntime").InferenceSession(path)
 
 
 PARTS = st.sampled_from(
@@ -143,7 +142,7 @@ def test_repeated_titles_export_as_words_and_as_categories(tmp_path):
     model = gn.Regressor(members=2, random_state=0).fit(x, rank + job / 3)
     model.to_onnx(tmp_path / "m.onnx")
     new = np.array([*x["title"][:5], "CHIEF cook", ""], object)
-    got = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"title": new})[0]
+    got = pytest.importorskip("onnxruntime").InferenceSession(tmp_path / "m.onnx").run(None, {"title": new})[0]
     assert model.model_.encoding.columns["title"].whole is not None
     np.testing.assert_allclose(got, model.predict({"title": new}), atol=1e-4)
 
@@ -155,7 +154,10 @@ def test_composed_and_decomposed_letters_are_the_same_words(good, bad, trained_a
     texts = [unicodedata.normalize(trained_as, text.replace("sale", good).replace("damaged", bad)) for text in texts]
     model = gn.Classifier(members=1, epochs=30, random_state=0).fit({"review": texts}, liked)
     model.to_onnx(tmp_path / "m.onnx")
-    session, expected = onnxruntime.InferenceSession(tmp_path / "m.onnx"), model.predict_proba({"review": texts})
+    session, expected = (
+        pytest.importorskip("onnxruntime").InferenceSession(tmp_path / "m.onnx"),
+        model.predict_proba({"review": texts}),
+    )
     assert np.mean(expected.argmax(axis=1) == liked) > 0.95
     for form in ("NFC", "NFD"):
         new = {"review": np.array([unicodedata.normalize(form, text) for text in texts], object)}
@@ -171,7 +173,9 @@ def test_a_missing_mark_is_no_word_on_any_route(glassnet):
     glassnet("export", "m")
     new = np.array(["", "not given", "N/A", "None"], object)
     np.testing.assert_allclose(gn.load("m").predict({"review": new}), 5.5, atol=0.3)
-    np.testing.assert_allclose(onnxruntime.InferenceSession("m.onnx").run(None, {"review": new})[0], 5.5, atol=0.3)
+    np.testing.assert_allclose(
+        pytest.importorskip("onnxruntime").InferenceSession("m.onnx").run(None, {"review": new})[0], 5.5, atol=0.3
+    )
     np.testing.assert_allclose(glassnet("predict", "m", "t.csv").table["prediction"][:2].cast(float), 5.5, atol=0.3)
 
 
