@@ -1,5 +1,6 @@
 """Numbers, lists and small tables as people read them. A table's first row holds its headings."""
 
+import math
 from collections.abc import Sequence
 from html import escape
 
@@ -25,14 +26,16 @@ def listed(items: Sequence[str], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def figure(value: float) -> str:
-    """A number as people write it: about four digits, and no exponent unless it is huge or tiny."""
+def figure(value: float, step: float = math.inf) -> str:
+    """A number as people write it: four digits, or enough to show a `step`, and no exponent unless huge or tiny."""
+    if 1 <= abs(value) < 1e12 and 1e-14 < step / abs(value) < 1e-3:
+        return f"{value:,.{max(-math.floor(math.log10(step)), 0)}f}"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:z.4g}"
 
 
-def spell_number(value: float) -> str:
+def spell_number(value: float, step: float = math.inf) -> str:
     """A cell's number: in full if it is short, as typed ones are."""
     if value != value:
         return "(empty)"
     typed = abs(value) < 1e10 and round(value, 4) == value
-    return format(value, ",.10g" if abs(value) >= 1e4 else ".10g") if typed else figure(value)
+    return format(value, ",.10g" if abs(value) >= 1e4 else ".10g") if typed else figure(value, step)

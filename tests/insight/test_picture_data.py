@@ -4,6 +4,7 @@ from sklearn import metrics
 
 import glassnet as gn
 from glassnet.insight import anatomy, effects, performance, wiring
+from glassnet.insight.importance import importance
 from glassnet.insight.subject import row_subject, subject_of
 from glassnet.lessons.gradient import TARGET, WEIGHTS, X
 
@@ -36,9 +37,12 @@ def test_curves_and_counts_agree_with_scikit_learn():
         assert np.trapezoid(found.recall, found.false_alarms) == pytest.approx(found.auc, abs=1e-3)
 
 
-def test_many_classes_are_merged_and_no_row_is_lost():
-    found = performance.confusion(classified(50)[0])
-    assert (found.counts.shape, found.counts.sum(), found.classes[-1]) == ((30, 30), 2000, "(21 others)")
+def test_many_classes_are_merged_and_only_right_answers_lie_on_the_diagonal():
+    subject, y, chances = classified(100)
+    found = performance.confusion(subject)
+    assert (found.counts.sum(), found.classes[-1]) == (2000, "(71 others)")
+    assert np.trace(found.counts) == np.sum(chances.argmax(axis=1) == y)
+    assert found.counts.sum(axis=1)[:-1].tolist() == [np.sum(y == int(name)) for name in found.classes[:-1]]
 
 
 def test_true_probabilities_lie_on_the_diagonal():
@@ -50,7 +54,7 @@ def test_true_probabilities_lie_on_the_diagonal():
 def test_importance_effect_and_surface_of_a_known_function():
     x = np.random.default_rng(0).normal(size=(1000, 3))
     subject = subject_of(linear([[1], [0], [-3]], gn.MeanSquaredError()), x, x @ [1, 0, -3])
-    ranked = effects.importance(subject).columns
+    ranked = importance(subject).columns
     assert list(ranked) == ["x2", "x0", "x1"]
     assert list(ranked.values()) == pytest.approx([3 * 2**0.5, 2**0.5, 0], rel=0.08, abs=1e-9)
     effect = effects.effect(subject, "x2")

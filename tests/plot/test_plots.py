@@ -91,6 +91,28 @@ def test_names_appear_as_typed_for_every_kind_of_column(awkward, column):
     assert ">$price$ (dots are true)</text>" in svg
 
 
+def test_long_names_are_whole_in_every_picture():
+    random = np.random.default_rng(0)
+    names = [f"avg_monthly_spend_{what}_last_12m" for what in ("grocery", "travel")]
+    question = "How satisfied were you with the {} of the staff who handled your most recent request for support?"
+    names += [question.format(what) for what in ("speed", "manners")]
+    answers = [f"I would {how} recommend this to a friend or a colleague" for how in ("never", "perhaps", "surely")]
+    x = pl.DataFrame(random.normal(size=(150, 3)), names[:3]).with_columns(pl.Series(names[3], answers * 50))
+    y = pl.Series(question.format("skill"), random.choice(answers, 150))
+    model = gn.Classifier(hidden=4, epochs=2, random_state=0).fit(x, y)
+    for ax, wanted in [
+        (gn.plot.importance(model, x), names), (gn.plot.explanation(model, x), names), (gn.plot.network(model), names),
+        (gn.plot.effect(model, x, names[2]), [names[2], *answers]),
+        (gn.plot.effect(model, x, names[3]), [names[3], *answers]),
+        (gn.plot.surface(model, x, y, names[2:]), names[2:] + answers),
+        (gn.plot.surface(model, x, y, names[:1:-1]), names[2:] + answers),
+        (gn.plot.confusion(model, x, y), answers), (gn.plot.recall(model, x, y), answers),
+        (gn.plot.roc(model, x, y), answers),
+    ]:  # fmt: skip
+        drawn = "".join("".join(assert_readable(ax)).split())
+        assert [name for name in wanted if name.replace(" ", "") not in drawn] == []
+
+
 def test_an_explanations_bars_are_its_pushes(awkward):
     found = gn.explain(awkward[0], awkward[1], 3)
     ax = gn.plot.explanation(found)

@@ -46,25 +46,58 @@ def test_the_worst_row_is_first_and_counted_from_one(penguins):
     assert re.search(r"<td>(\d+)</td>", worst)[1] == str(given.argmin() + 1)
 
 
-@pytest.mark.parametrize("width", [1200, 375])
-def test_it_opens_offline_without_errors_and_names_stay_text(penguins, browser, width):
-    page, events, address = browser.new_page(viewport={"width": width, "height": 800}), [], penguins[3].path.as_uri()
-    page.on("request", lambda request: request.url.startswith(("data:", address)) or events.append(request.url))
-    for kind in ("pageerror", "console", "dialog"):
-        page.on(kind, lambda event: events.append(event))
-    page.goto(address)
-    assert events == []
-    assert page.title() == "Predicting 종 </title> - glassnet"
-    assert page.locator("script, img").count() == 0
-    assert TRICK in page.locator("#columns").inner_text()
-    assert {"부리 $길이$ & <b>", "</svg><script>젠투"} <= set(page.locator("svg text").all_text_contents())
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    cut_off = """[...document.querySelectorAll("svg text")].filter(text => {
+LOOK = """JSON.stringify({
+    title: document.title,
+    active: document.querySelectorAll("script, img").length,
+    columns: document.querySelector("#columns").innerText,
+    worst: document.querySelector("#worst").innerText,
+    width: document.documentElement.scrollWidth,
+    scrolling: [...document.querySelectorAll("figure .scroll")]
+        .filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.ariaLabel),
+    texts: [...document.querySelectorAll("svg text")].map(text => {
         const inner = text.getBoundingClientRect(), outer = text.ownerSVGElement.getBoundingClientRect();
-        return inner.left < outer.left - 3 || inner.right > outer.right + 3 || inner.bottom > outer.bottom + 3;
-    }).map(text => text.textContent)"""
-    assert page.evaluate(cut_off) == []
-    page.close()
+        const scale = outer.width / text.ownerSVGElement.viewBox.baseVal.width;
+        return {
+            says: text.textContent,
+            pixels: parseFloat(getComputedStyle(text).fontSize) * scale,
+            cut: inner.left < outer.left - 3 || inner.right > outer.right + 3 || inner.bottom > outer.bottom + 3,
+        };
+    }),
+})"""
+
+
+def assert_readable(page, width):
+    assert page["width"] <= width
+    assert [text for text in page["texts"] if text["cut"] or text["pixels"] < 8.5] == []
+
+
+@pytest.mark.parametrize("width", [1200, 375])
+def test_it_opens_offline_without_errors_and_names_stay_text(penguins, visit, width):
+    page, events = visit(penguins[3].path, width, LOOK)
+    assert events == []
+    assert page["title"] == "Predicting 종 </title> - glassnet"
+    assert page["active"] == 0
+    assert TRICK in page["columns"]
+    assert {"부리 $길이$ & <b>", "</svg><script>젠투"} <= {text["says"] for text in page["texts"]}
+    assert_readable(page, width)
+
+
+QUESTIONS = [f"How satisfied were you with the {what} of the staff who handled your request?" for what in "AB"]
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    x = pl.DataFrame(np.random.default_rng(0).normal(size=(800, 2)), QUESTIONS)
+    y = [f"department {at % 40}" for at in range(800)]
+    model = gn.Classifier(hidden=4, epochs=1, random_state=0).fit(x[:400], y[:400])
+    return model.report(x[400:], y[400:], tmp_path_factory.mktemp("report") / "report.html").path
+
+
+def test_on_a_phone_forty_classes_scroll_and_long_names_are_whole(crowded, visit):
+    page = visit(crowded, 375, LOOK)[0]
+    assert_readable(page, 375)
+    assert "What is mistaken for what" in page["scrolling"] and "Calibration" not in page["scrolling"]
+    assert all(name in page["columns"] and name in page["worst"] for name in QUESTIONS)
 
 
 def test_training_rows_are_never_called_held_out(tmp_path):

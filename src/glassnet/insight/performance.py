@@ -14,11 +14,21 @@ _CURVE_POINTS = 300
 
 @dataclass(frozen=True)
 class Confusion:
-    """`counts[i, j]` rows of class i were predicted as class j. The last `merged` classes share one line."""
+    """`counts[i, j]` rows of class i were predicted as class j. The diagonal holds the right answers, and no others.
+
+    The last `merged` classes share one line, and two columns: for their right answers, and for all mistaken for them.
+    """
 
     counts: np.ndarray
     classes: list[str]
     merged: int
+
+    @property
+    def predicted(self) -> list[str]:
+        """A name for each column."""
+        if not self.merged:
+            return self.classes
+        return [*self.classes[:-1], f"({self.merged:,} others: right)", f"({self.merged:,} others: wrong)"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +46,7 @@ class Ranking:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Reliability:
     """For each band of probability: what was promised, what came true, and a 95% interval for that."""
 
     promised: np.ndarray
@@ -83,8 +93,10 @@ def confusion(subject: Subject) -> Confusion:
         line = np.full(len(classes), len(kept))
         line[kept] = np.arange(len(kept))
         merged = len(classes) - len(kept)
-        truth, said, classes = line[truth], line[said], [*(classes[at] for at in kept), f"({merged:,} others)"]
-    counts = np.bincount(truth * len(classes) + said, minlength=len(classes) ** 2)
+        truth, said = line[truth], line[said] + (wrong & (line[said] == len(kept)))
+        classes = [*(classes[at] for at in kept), f"({merged:,} others)"]
+    columns = len(classes) + bool(merged)
+    counts = np.bincount(truth * columns + said, minlength=len(classes) * columns)
     return Confusion(counts.reshape(len(classes), -1), classes, merged)
 
 
@@ -110,7 +122,7 @@ def rankings(subject: Subject) -> list[Ranking]:
     return found
 
 
-def calibration(subject: Subject) -> Calibration:
+def calibration(subject: Subject) -> Reliability:
     _require_classes(subject)
     if len(subject.classes) == 2:
         chances, happened = subject.outputs[:, subject.positive], subject.truth == subject.positive
@@ -119,11 +131,13 @@ def calibration(subject: Subject) -> Calibration:
         chances, happened = subject.outputs.max(axis=1), subject.outputs.argmax(axis=1) == subject.truth
         of = "the predicted class"
     bands = 10 if len(chances) >= 300 else 5
-    _, band, rows = np.unique(
-        np.minimum(chances * bands, bands - 1).astype(int), return_inverse=True, return_counts=True
-    )
+    edges = np.arange(1, bands) / bands
+    if np.mean(chances < 0.2) > 0.75:  # as for a rare class: each band is then expected to hold as many of its rows
+        ordered = np.sort(chances)
+        edges = ordered[np.searchsorted(np.cumsum(ordered), edges * ordered.sum())]
+    _, band, rows = np.unique(np.searchsorted(edges, chances, "right"), return_inverse=True, return_counts=True)
     observed = np.bincount(band, happened) / rows
     pull = 1.96**2 / rows  # Wilson's interval, which stays sensible for a few rows
     middle, half = observed + pull / 2, np.sqrt(pull * observed * (1 - observed) + pull**2 / 4)
     low, high = (middle - half) / (1 + pull), (middle + half) / (1 + pull)
-    return Calibration(np.bincount(band, chances) / rows, observed, low, high, of)
+    return Reliability(np.bincount(band, chances) / rows, observed, low, high, of)

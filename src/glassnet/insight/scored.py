@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from glassnet.data.table import Table
-from glassnet.insight.holdout import Trained
+from glassnet.insight.holdout import HeldOutFit, Trained
 from glassnet.insight.sampling import sample_rows
 from glassnet.model.fitted import Model, Score
 from glassnet.model.problem import Problem
@@ -30,6 +30,8 @@ class Scored:
     that watched it without training on it. `other` rows are not the training table, and no more is known."""
     splits: list[Split] = field(default_factory=list)
     """The splits that held the rows out, if they are known."""
+    trials: list[HeldOutFit] = field(default_factory=list)
+    """The fits of those splits."""
 
     @property
     def predicted(self) -> Problem:
@@ -45,7 +47,7 @@ class Scored:
         if not trained.trials:
             return cls(model, problem, np.arange(len(problem)), model.outputs(problem.table, Counter()), "training")
         splits = [trial.split for trial in trained.trials]
-        return cls(model, problem, trained.held_out, trained.outputs, "held-out", splits)
+        return cls(model, problem, trained.held_out, trained.outputs, "held-out", splits, trained.trials)
 
     @classmethod
     def of(cls, model: Model, x: Any, y: Any) -> "Scored":

@@ -35,6 +35,16 @@ class Variable:
     spell: Callable[[float], str] = spell_number
     texts: Sequence[str] = ()
     """On the axis "words", there are no values: `encode` takes texts, and `labels` are the words that say most."""
+    empty: np.ndarray | None = None
+    """Which rows have an empty cell. A category that training never met has no value either, but is not empty."""
+    parts: Sequence[str] = ()
+    """What each input at `places` tells of the column."""
+    cycles: Sequence[str] = ()
+    """Of a date: the calendar's cycles that the model follows."""
+
+    @property
+    def gaps(self) -> np.ndarray:
+        return np.isnan(self.values) if self.empty is None else self.empty
 
 
 @dataclass(frozen=True)

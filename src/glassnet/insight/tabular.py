@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.data.encoding import Encoding
+from glassnet.data.kinds.date_column import CYCLES
 from glassnet.data.kinds.text_column import as_texts
 from glassnet.data.table import Table
 from glassnet.errors import InputError
@@ -15,6 +16,7 @@ from glassnet.insight.sampling import sample_rows
 from glassnet.insight.scored import Scored
 from glassnet.insight.subject import MOST_CELLS, MOST_ROWS, Subject, Variable
 from glassnet.model.fitted import Model
+from glassnet.model.problem import Problem
 from glassnet.model.scoring import rows_to_score
 
 
@@ -24,9 +26,14 @@ def model_subject(model: Model, x: Any = None, y: Any = None) -> Subject:
     if y is None:
         table = model.encoding.settle(x)[0]
         return _subject(model, table.take(sample_rows(len(table), _most_rows(model))), None, len(table))
-    labelled = rows_to_score(model, x, y)
-    rows = labelled.subset(_known_sample(model, labelled.truth))
-    return _subject(model, rows.table, rows.truth, len(labelled))
+    return labelled_subject(model, rows_to_score(model, x, y))[0]
+
+
+def labelled_subject(model: Model, labelled: Problem) -> tuple[Subject, np.ndarray]:
+    """And which rows it holds. Those of a class that the model does not know have no place in a picture."""
+    known = np.flatnonzero(model.target.known(labelled.truth))
+    chosen = known[sample_rows(len(known), _most_rows(model))]
+    return _subject(model, labelled.table.take(chosen), labelled.truth[chosen], len(known)), chosen
 
 
 def model_row(model: Model, x: Any, y: Any, choose: Callable[[int], np.ndarray]) -> Subject:
@@ -43,8 +50,7 @@ def model_row(model: Model, x: Any, y: Any, choose: Callable[[int], np.ndarray])
 
 def scored_subject(scored: Scored) -> Subject:
     """The scored rows, with the outputs that they were scored by."""
-    rows = scored.predicted.subset(chosen := _known_sample(scored.model, scored.predicted.truth))
-    subject = _subject(scored.model, rows.table, rows.truth, len(scored.rows))
+    subject, chosen = labelled_subject(scored.model, scored.predicted)
     return replace(subject, held_out=scored.outputs[chosen])
 
 
@@ -62,12 +68,6 @@ def _most_rows(model: Model) -> int:
     return min(MOST_ROWS, MOST_CELLS // max(model.encoding.width, model.target.outputs))
 
 
-def _known_sample(model: Model, truth: np.ndarray) -> np.ndarray:
-    """Rows of a class that the model does not know have no place in a picture of its classes."""
-    known = np.flatnonzero(model.target.known(truth))
-    return known[sample_rows(len(known), _most_rows(model))]
-
-
 def _subject(model: Model, table: Table, truth: np.ndarray | None, total: int) -> Subject:
     encoding, target = model.encoding, model.target
     variables = {}
@@ -76,6 +76,9 @@ def _subject(model: Model, table: Table, truth: np.ndarray | None, total: int) -
         variable = Variable(
             name, column.axis, encoding.places[name], column.shown(values), encode, column.choices(), column.spell
         )
+        parts = [encoding.inputs[place].part for place in variable.places]
+        cycles = [cycle for cycle in getattr(column, "cycles", ()) if cycle in CYCLES]
+        variable = replace(variable, empty=column.gaps(values), parts=parts, cycles=cycles)
         if column.axis == "words":
             texts = as_texts(table.cells(encoding.locate(table)[name]))
             variable = replace(variable, labels=column.telling_words(), texts=texts)

@@ -123,9 +123,13 @@ def _draw(ax: Axes, wiring: Wiring, limit: float | None) -> None:
 
     for at, names, side in [(0, wiring.first_names, -1), (len(counts) - 1, wiring.last_names, 1)]:
         if 0 < len(names) <= MOST_UNITS:
+            names = [style.wrapped(name, 40) for name in names]
+            if (lines := 1 + max(name.count("\n") for name in names)) > 1 and len(names) > 1:
+                room = (heights[at][0] - heights[at][1]) * style.inches(ax)[1]
+                style.grow(ax, height=ax.figure.bbox.height / ax.figure.dpi * (1.25 * lines * style.LINE / room - 1))
             for name, height in zip(names, heights[at], strict=True):
                 ax.annotate(
-                    style.short(name), (at, height), (side * (size / 2 + 4), 0), textcoords="offset points",
+                    name, (at, height), (side * (size / 2 + 4), 0), textcoords="offset points",
                     ha="right" if side < 0 else "left", va="center", fontsize=style.SMALL if len(names) <= 20 else 7,
                 )  # fmt: skip
     titled = range(0, len(counts), -(-len(counts) // _MOST_TITLES))

@@ -8,7 +8,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
 from glassnet.insight import anatomy
-from glassnet.insight.effects import central_range
+from glassnet.insight.spread import central_range
 from glassnet.insight.subject import subject_of
 from glassnet.nn.network import Network
 from glassnet.plot import style
@@ -110,7 +110,7 @@ def separation(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = No
     if subject.classes:
         style.legend(ax, entries, below=20)
     else:
-        style.color_bar(ax, colors, style.short(subject.target), left=1.01)
+        style.color_bar(ax, colors, subject.target, left=1.01)
     notes = [style.rows_note(subject, len(rows)), *style.member_note(subject)]
     notes += [f"{len(views) - 1} of {len(every) - 1} hidden layers"] if len(views) < len(every) else []
     title = "How the layers move the classes apart" if subject.classes else "How the layers sort the rows"

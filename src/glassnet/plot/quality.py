@@ -7,27 +7,16 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from glassnet.insight import performance
-from glassnet.insight.effects import central_range
 from glassnet.insight.sampling import sample_rows
+from glassnet.insight.spread import central_range, long_tail
 from glassnet.insight.subject import Subject, subject_of
 from glassnet.plot import style
+from glassnet.plot.rulers import log_axis
 from glassnet.plot.style import drawing
 
 _MOST_POINTS = 1500
 _WEAKEST = 4
 _CHANCE: Any = {"color": style.GREY, "linewidth": 0.9, "linestyle": (0, (2, 3)), "zorder": 1}
-
-
-def confusion_size(classes: list[str]) -> tuple[float, float]:
-    """The inches that a confusion matrix needs."""
-    names = 0.068 * max(style.display_width(style.short(name)) for name in classes)
-    cells = max(2.9, 0.235 * min(len(classes), performance.MOST_CLASSES))
-    return max(cells + names + 0.6, 4.8), cells + 0.6 + names * _crowded(classes)
-
-
-def _crowded(classes: list[str]) -> bool:
-    """Whether the names are too long to stand side by side under the cells."""
-    return max(map(style.display_width, classes)) > max(3, 36 // len(classes))
 
 
 @drawing
@@ -36,26 +25,36 @@ def confusion(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = Non
     subject = subject_of(model, x, y, **naming)
     found = performance.confusion(subject)
     counts, count = found.counts, len(found.classes)
-    width, height = confusion_size(found.classes)
-    ax = style.canvas(ax, width + 0.6, height + 0.6)
+    ax = style.canvas(ax, 5.4, 4.1)
+    _name_cells(ax, found)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    shades = np.sqrt(shares) * np.where(np.eye(count), 1, -1)  # the root lets a few mistakes show
+    shades = np.sqrt(shares) * np.where(np.eye(*counts.shape), 1, -1)  # the root lets a few mistakes show
     ax.imshow(shades, style.SIGNED, vmin=-1, vmax=1, aspect="auto", interpolation="none")
     for (line, column), rows in np.ndenumerate(counts):
         if rows or count <= 6:
             text = f"{rows:,}" if count <= 8 or rows < 1000 else f"{rows / 1000:.0f}k"
             ink = "white" if abs(shades[line, column]) > 0.7 else "#222222"
-            size = style.NORMAL if count <= 8 else 7
+            size = style.NORMAL if count <= 8 else 7.5
             ax.text(column, line, text, ha="center", va="center_baseline", fontsize=size, color=ink, in_layout=False)
-    for lines in (ax.hlines, ax.vlines):
-        lines(np.arange(count - 1) + 0.5, -0.5, count - 0.5, color="white", linewidth=1)
-    names = [style.short(name) for name in found.classes]
-    style.named_ticks(ax.xaxis, names, rotation=90 * _crowded(found.classes))
-    style.named_ticks(ax.yaxis, names)
+    ax.hlines(np.arange(count - 1) + 0.5, -0.5, counts.shape[1] - 0.5, color="white", linewidth=1)
+    ax.vlines(np.arange(counts.shape[1] - 1) + 0.5, -0.5, count - 0.5, color="white", linewidth=1)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     note = style.rows_note(subject) + ("; the classes with the most mistakes" if found.merged else "")
     return style.label(ax, "What is mistaken for what", "predicted class", "true class", note)
+
+
+def _name_cells(ax: Axes, found: performance.Confusion) -> None:
+    """Name the lines and the columns, and make room for every cell's count."""
+    lines = [style.wrapped(name).split("\n") for name in found.predicted]
+    names = style.LETTER * max(style.display_width(line) for name in lines for line in name)
+    cell = max(0.07 + style.LINE * max(map(len, lines)), 0.03 + 0.07 * min(len(str(found.counts.max())), 4))
+    cells = max(2.6, cell * len(lines))
+    upright = names + 0.06 > cells / len(lines)
+    width, height = style.inches(ax) / style.FILLED
+    style.grow(ax, cells + names + 0.6 - width, cells + (names if upright else 0) + 1.1 - height)
+    style.named_ticks(ax.xaxis, ["\n".join(name) for name in lines], rotation=90 if upright else 0)
+    style.named_ticks(ax.yaxis, [style.wrapped(name) for name in found.classes])
 
 
 @drawing
@@ -95,7 +94,7 @@ def _curves(
         slot = weakest.index(place) if many else ranking.number * (len(found) > 1)
         dashes: Any = style.DASHES[slot]
         (line,) = ax.plot(across, up, color=style.CLASS_COLORS[slot], linestyle=dashes, linewidth=1.7)
-        entries.append((line, f"{style.short(ranking.label, 22)}: {area} {score:.3f}"))
+        entries.append((line, f"{ranking.label}: {area} {score:.3f}"))
     _unit_square(ax)
     style.legend(ax, entries)
     note = style.rows_note(subject)
@@ -121,9 +120,15 @@ def calibration(model: Any, x: Any = None, y: Any = None, *, ax: Axes | None = N
     bars = ax.vlines(found.promised, found.low, found.high, color=style.BLUE, alpha=0.3, linewidth=3)
     (points,) = ax.plot(found.promised, found.observed, "o", color=style.BLUE, mec="white", ms=7, clip_on=False)
     _unit_square(ax)
+    if (top := max(found.promised.max(), found.high.max())) < 0.7:
+        ax.set(xlim=(-0.02 * top, 1.05 * top), ylim=(-0.02 * top, 1.05 * top))
+        for axis in (ax.xaxis, ax.yaxis):
+            style.plain_numbers(axis, 0, top)
+            axis.set_major_formatter(lambda at, _: f"{100 * at:z.4g}%")
+    across = f"probability given to {found.of}"
+    style.label(ax, "Calibration", across, "how often it came true", style.rows_note(subject))
     style.legend(ax, [(points, "model"), (bars, "95% interval"), (ideal, "perfect")])
-    across = f"probability given to {style.short(found.of)}"
-    return style.label(ax, "Calibration", across, "how often it came true", style.rows_note(subject))
+    return ax
 
 
 @drawing
@@ -140,32 +145,50 @@ def predictions(
     (ideal,) = ax.plot(ends, ends, **_CHANCE | {"zorder": 3})
     alpha = 0.35 if len(rows) > 300 else 0.7
     (points,) = ax.plot(truth, said, "o", color=style.BLUE, ms=3.8, markeredgewidth=0, alpha=alpha)
-    style.plain_numbers(ax.xaxis, *ends)
-    style.plain_numbers(ax.yaxis, *ends)
+    knee = long_tail(subject.truth[:, output])
+    knee = ends[0] if knee and ends[0] > 0 else knee
+    for axis in (ax.xaxis, ax.yaxis):
+        if knee:
+            log_axis(axis, *ends, knee)
+        else:
+            style.plain_numbers(axis, *ends)
     style.grid(ax)
+    note = style.rows_note(subject, len(rows)) + ("; on log scales" if knee else "")
+    style.label(ax, "Predicted against true", f"true {subject.target}", f"predicted {subject.target}", note)
     style.legend(ax, [(points, "a row"), (ideal, "perfect")])
-    name = style.short(subject.target)
-    note = style.rows_note(subject, len(rows))
-    return style.label(ax, "Predicted against true", f"true {name}", f"predicted {name}", note)
+    return ax
 
 
 @drawing
 def errors(model: Any, x: Any = None, y: Any = None, *, output: int = 0, ax: Axes | None = None, **naming: Any) -> Axes:
-    """How far off the predictions are: a histogram of predicted minus true."""
+    """How far off the predictions are: a histogram of predicted minus true, or for a long tail, over true."""
     subject = subject_of(model, x, y, **naming)
-    misses = performance.errors(subject, output)
-    low, high = central_range(misses)
+    misses, across = performance.errors(subject, output), f"predicted minus true {subject.target}"
+    truth, said, perfect = subject.truth[:, output], subject.outputs[:, output], 0
+    knee = long_tail(truth) and float(np.median(np.abs(misses)) / 2)
+    if knee and min(truth.min(), said.min()) > 0:
+        misses, across, perfect = said / truth, f"predicted over true {subject.target}", 1
+        knee = float(misses.min())
+    edges = np.linspace(*central_range(np.arcsinh(misses / knee) if knee else misses), _bars_for(len(misses)) + 1)
+    if knee:
+        edges = np.sinh(edges) * knee
+        edges[[0, -1]] += np.abs(edges[[0, -1]]) * [-1e-9, 1e-9]  # so that rounding leaves no row outside
     ax = style.canvas(ax)
-    ax.hist(
-        misses, int(np.clip(len(misses) ** 0.5, 5, 40)), range=(low, high), color=style.BLUE, edgecolor="white", lw=0.5
-    )
-    ax.axvline(0, **_CHANCE)
-    style.plain_numbers(ax.xaxis, low, high)
+    counted = np.sum(ax.hist(misses, edges.tolist(), color=style.BLUE, edgecolor="white", lw=0.5)[0])
+    ax.axvline(perfect, **_CHANCE)
+    if knee:
+        log_axis(ax.xaxis, edges[0], edges[-1], knee)
+    else:
+        style.plain_numbers(ax.xaxis, edges[0], edges[-1])
     style.whole_numbers(ax.yaxis)
     style.grid(ax, "y")
-    beyond = np.count_nonzero((misses < low) | (misses > high))
-    note = style.rows_note(subject) + (f"; {beyond:,} beyond the ends" if beyond else "")
-    return style.label(ax, "The errors", f"predicted minus true {style.short(subject.target)}", "rows", note)
+    note = style.rows_note(subject) + ("; on a log scale" if knee else "")
+    note += f"; {len(misses) - counted:,.0f} beyond the ends" if counted < len(misses) else ""
+    return style.label(ax, "The errors", across, "rows", note)
+
+
+def _bars_for(rows: int) -> int:
+    return int(np.clip(rows**0.5, 5, 40))
 
 
 @drawing
@@ -174,7 +197,7 @@ def recall(model: Any, x: Any = None, y: Any = None, *, most: int = 15, ax: Axes
     subject = subject_of(model, x, y, **naming)
     every = performance.recalls(subject)
     names = list(every)[:most]
-    ax = style.bars(ax, [style.short(name, 26) for name in names], [every[name] for name in names])
+    ax = style.bars(ax, names, [every[name] for name in names])
     ax.set_xlim(0, 1)
     style.percentages(ax.xaxis)
     note = style.rows_note(subject) + (f"; {len(names)} of {len(every):,} classes" if len(names) < len(every) else "")

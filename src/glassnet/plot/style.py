@@ -29,7 +29,13 @@ SIGNED = LinearSegmentedColormap.from_list("signed", ["#B34700", "#F0A04B", "#F7
 AMOUNT = LinearSegmentedColormap.from_list("amount", ["#E4F1F9", "#8EC5E8", "#1F83BE", "#003557"])
 
 SMALL, NORMAL = 8.5, 9.5
-NOTE = "glassnet-note"
+NOTE, OWN = "glassnet-note", "glassnet-figure"
+FILLED = 0.77
+"""The share of a figure that its Axes fill until it is laid out."""
+LETTER, LINE = 0.068, 0.145
+"""The inches that a small letter takes across, and a line of them down."""
+EXTRA_LINE = 0.17
+_NAME_WIDTH, _LONGEST_NAME = 30, 400
 
 # Matplotlib's own font lacks Korean, Japanese, Chinese, Thai and Hindi. It falls back on those of these that it has.
 _OTHER_SCRIPTS = [
@@ -69,7 +75,20 @@ def canvas(ax: Axes | None, width: float = 6, height: float = 4) -> Axes:
         from matplotlib import pyplot
 
         ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+        ax.figure.set_gid(OWN)
     return tidy(ax)
+
+
+def inches(ax: Axes) -> np.ndarray:
+    """About how wide and high the picture is, without its labels."""
+    return np.array(ax.get_window_extent().size) / ax.figure.dpi
+
+
+def grow(ax: Axes, width: float = 0, height: float = 0) -> None:
+    """Add inches to a figure that glassnet made. A user's own keeps its size."""
+    figure = ax.get_figure(root=True)
+    if figure is not None and figure.get_gid() == OWN:
+        figure.set_size_inches(*figure.get_size_inches() + np.maximum([width, height], 0))
 
 
 def blank(ax: Axes | None, width: float, height: float) -> Axes:
@@ -92,31 +111,40 @@ def label(ax: Axes, title: str, across: str = "", up: str = "", note: str = "") 
     """Give the picture its title, a quieter note under that, and the names of its axes."""
     # Axes that the user made hold texts from before `drawing` began.
     text: Any = {"parse_math": False, "usetex": False, "fontfamily": matplotlib.rcParams["font.family"]}
-    ax.set_title(title, loc="left", fontsize=11, fontweight="bold", pad=20 if note else 8, **text)
+    width, height = inches(ax)
+    ticks = [line for tick in ax.get_yticklabels() for line in tick.get_text().split("\n")]
+    width = max(width + 0.4 - LETTER * max(map(display_width, ticks), default=0), 2) / LETTER
+    ax.set_label(title)
+    whole_note = note
+    title, note = wrapped(title, int(width / 1.35)), wrapped(note, int(width * 1.08))
+    across, up = wrapped(across, int(width / 1.05)), wrapped(up, max(int(height / LETTER / 1.25), 26))
+    grow(ax, 0, EXTRA_LINE * "".join([title, note, across]).count("\n"))
+    pad = 20 + 10.5 * note.count("\n") if note else 8
+    ax.set_title(title, loc="left", fontsize=11, fontweight="bold", pad=pad, **text)
     ax.set_xlabel(across, fontsize=NORMAL, **text)
     ax.set_ylabel(up, fontsize=NORMAL, **text)
     if note:
         place: Any = {"xy": (0, 1), "xycoords": "axes fraction", "xytext": (0, 7), "textcoords": "offset points"}
-        ax.annotate(note, fontsize=SMALL, color=GREY, gid=NOTE, **place)
+        ax.annotate(note, fontsize=SMALL, color=GREY, gid=NOTE, label=whole_note, **place)
     return ax
 
 
 def bars(ax: Axes | None, names: list[str], values: list[float]) -> Axes:
     """One bar for each name, from the top down."""
-    ax = canvas(ax, 4.8 + 0.07 * max(map(display_width, names), default=0), 1.7 + 0.25 * len(names))
+    ax = canvas(ax, 4.8 + LETTER * min(max(map(display_width, names), default=0), _NAME_WIDTH), 1.7 + 0.25 * len(names))
     ax.barh(
         range(len(names)),
         values,
         min(0.68, 0.11 * len(names)),
         color=[BLUE if value >= 0 else ORANGE for value in values],
     )
-    named_ticks(ax.yaxis, names)
+    whole_names(ax.yaxis, names)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
     plain_numbers(ax.xaxis, min([0, *values]), max([0, *values]))
-    ax.locator_params(axis="x", nbins=5)
+    ax.locator_params(axis="x", nbins=4)
     grid(ax, "x")
     return ax
 
@@ -127,15 +155,19 @@ def grid(ax: Axes, axis: Any = "both") -> None:
 
 def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], below: float = 32) -> None:
     """A legend under the picture, where it hides nothing. `below` is in points."""
-    handles, names = zip(*entries, strict=True)
+    handles, names = [handle for handle, _ in entries], [wrapped(name, 44) for _, name in entries]
     room = ax.get_window_extent().width / ax.figure.dpi * 72 * 1.08
-    widths = np.array([4.8 * display_width(name) + 30 for name in names])
+    widths = np.array([4.8 * max(map(display_width, name.split("\n"))) + 30 for name in names])
     fitting = [
         count for count in range(2, len(names) + 1) if sum(part.max() for part in np.array_split(widths, count)) <= room
     ]
     columns = -(-len(names) // -(-len(names) // max(fitting, default=1)))  # as even as the rows allow
     if any(tick.get_rotation() for tick in ax.xaxis.get_majorticklabels()[:1]):
         below += max(tick.get_window_extent().height for tick in ax.get_xticklabels()) / ax.figure.dpi * 72 - SMALL
+    elif any("\n" in tick.get_text() for tick in ax.get_xticklabels()):
+        below += 10
+    below += 11.5 * ax.get_xlabel().count("\n")
+    grow(ax, height=LINE * ("".join(names).count("\n") + len(names)) / columns - 2 * LINE)
     anchor = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-below, units="points")
     ax.legend(
         handles, names, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=anchor, ncols=columns,
@@ -148,7 +180,7 @@ def color_bar(ax: Axes, colors: ScalarMappable, name: str, left: float = 1.03) -
     bar = ax.figure.colorbar(colors, cax=ax.inset_axes((left, 0.05, 0.03, 0.9)))
     tidy(bar.ax)
     bar.outline.set_visible(False)
-    bar.set_label(name, fontsize=SMALL)
+    bar.set_label(wrapped(name, 40), fontsize=SMALL)
     plain_numbers(bar.ax.yaxis, *bar.ax.get_ylim())
     return bar
 
@@ -170,6 +202,22 @@ def named_ticks(axis: Axis, names: Sequence[str], rotation: float = 0) -> None:
     axis.set_ticks(range(len(names)), names, rotation=rotation, parse_math=False, usetex=False)
 
 
+def whole_names(axis: Axis, names: Sequence[str]) -> None:
+    """`named_ticks` for a user's names: wrapped, upright if they are crowded, and with room made for them."""
+    ax, names = axis.axes, [wrapped(name) for name in names]
+    widest = LETTER * max((display_width(line) for name in names for line in name.split("\n")), default=0)
+    needed = len(names) * (LINE * (1 + max((name.count("\n") for name in names), default=0)) + 0.05)
+    width, height = inches(ax)
+    if axis is ax.yaxis:
+        grow(ax, height=needed + 1.4 - height / FILLED)
+        named_ticks(axis, names)
+    elif (widest + 0.1) * len(names) <= 0.75 * width or widest <= 2 * LETTER:
+        named_ticks(axis, names)
+    else:
+        grow(ax, needed - 0.7 * width, widest - 0.3)
+        named_ticks(axis, names, rotation=90)
+
+
 def whole_numbers(axis: Axis) -> None:
     axis.set_major_locator(ticker.MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
 
@@ -187,6 +235,17 @@ def log_scale(ax: Axes, low: float, high: float) -> None:
 
 def display_width(text: str) -> int:
     return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+
+
+def wrapped(text: str, width: int = _NAME_WIDTH) -> str:
+    """A whole name, on as many lines as it needs. Lines end between words, or after a mark such as _ or -."""
+    lines = [""]
+    for word in re.findall(r"[^ _/-]*[ _/-]*", short(text, _LONGEST_NAME)):
+        for piece in [word] if display_width(word.rstrip()) <= width else word:
+            if lines[-1] and display_width((lines[-1] + piece).rstrip()) > width:
+                lines.append("")
+            lines[-1] += piece
+    return "\n".join(line.rstrip() for line in lines)
 
 
 def short(text: str, most: int = 30) -> str:
@@ -216,8 +275,11 @@ def class_slots(ranked: Sequence[int], classes: int) -> dict[int, int]:
 def scatter_classes(
     ax: Axes, points: np.ndarray, truth: np.ndarray, slots: dict[int, int], classes: Sequence[str], size: float
 ) -> list[tuple[Artist, str]]:
-    """Draw rows in their classes' colours, and the classes that have none in grey. Returns the legend's entries."""
-    groups = [(truth == at, CLASS_COLORS[slot], MARKERS[slot], short(classes[at])) for at, slot in slots.items()]
+    """Draw rows in their classes' colours, and the classes that have none in grey. Rarer ones lie on top.
+
+    Returns the legend's entries.
+    """
+    groups = [(truth == at, CLASS_COLORS[slot], MARKERS[slot], classes[at]) for at, slot in slots.items()]
     if len(slots) < len(classes):
         groups.append((~np.isin(truth, list(slots)), PALE, "o", f"{len(classes) - len(slots):,} other classes"))
     entries: list[tuple[Artist, str]] = []
@@ -229,6 +291,8 @@ def scatter_classes(
             "markeredgecolor": "white",
             "markeredgewidth": 0.4,
         }
-        ax.plot(*points[rows].T, markersize=size, zorder=2 if color == PALE else 3, **look)
+        ax.plot(
+            *points[rows].T, markersize=size, zorder=2 if color == PALE else 4 - rows.sum() / max(len(rows), 1), **look
+        )
         entries.append((Line2D([], [], markersize=6.5, **look), name))
     return entries

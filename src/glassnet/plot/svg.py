@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from glassnet.nn.history import History
 from glassnet.plot.runs import losses
-from glassnet.plot.style import NOTE
+from glassnet.plot.style import EXTRA_LINE, NOTE, OWN
 
 _SETTINGS = {
     "svg.fonttype": "none",
@@ -40,10 +40,13 @@ def as_svg(draw: Callable[..., Any], size: tuple[float, float], *, titled: bool 
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(size, layout="constrained")
+        figure.set_gid(OWN)
         ax = draw(ax=figure.subplots())
         notes = [text for text in ax.texts if text.get_gid() == NOTE]
-        title, note = ax.get_title("left"), "".join(text.get_text() for text in notes)
+        title, note = str(ax.get_label()), "".join(str(text.get_label()) for text in notes)
         if not titled:
+            extra_lines = sum(text.count("\n") for text in [ax.get_title("left"), *(each.get_text() for each in notes)])
+            figure.set_figheight(figure.get_figheight() - EXTRA_LINE * extra_lines)
             ax.set_title("", loc="left")
             for text in notes:
                 text.remove()
@@ -51,7 +54,7 @@ def as_svg(draw: Callable[..., Any], size: tuple[float, float], *, titled: bool 
         figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     svg = text.getvalue()
     # Groups are numbered alike in every picture, and a page may not repeat an id.
-    return Picture(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]), title, note, size[0])
+    return Picture(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]), title, note, figure.get_figwidth())
 
 
 def history_svg(history: History) -> str:

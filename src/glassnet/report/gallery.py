@@ -10,17 +10,19 @@ import numpy as np
 
 from glassnet import plot
 from glassnet.errors import InputError
-from glassnet.insight import effects, performance
-from glassnet.insight.effects import Importance
-from glassnet.insight.subject import Subject
+from glassnet.insight import effects
+from glassnet.insight.importance import Importance
+from glassnet.insight.scored import Scored
+from glassnet.insight.subject import Subject, Variable
+from glassnet.insight.timeline import timeline
 from glassnet.model.fitted import Model
-from glassnet.plot.quality import confusion_size
+from glassnet.notes import counted
 from glassnet.plot.svg import Picture, as_svg
 
-HALF = (4.8, 4.0)
-"""Inches. Two of these fit across a page, and one across a phone."""
-TALL = (4.8, 4.9)
-WIDEST_HALF = 5.5
+HALF = (4.4, 3.7)
+"""Inches. Two of these fit across a page, and one across a phone. A picture grows to hold its names."""
+TALL = (4.4, 4.6)
+WIDEST_HALF = 4.9
 WIDE = (9.6, 4.6)
 
 
@@ -31,16 +33,19 @@ class Exhibit:
 
     @property
     def wide(self) -> bool:
+        """Whether it takes the page's whole width, and scrolls where that would make it too small to read."""
         return self.picture.inches > WIDEST_HALF
-
-    @property
-    def scrolls(self) -> bool:
-        """Whether it would be too small to read if a phone showed all of it."""
-        return self.picture.inches >= WIDE[0]
 
 
 def _exhibit(draw: Callable[..., Any], *arguments: Any, size: tuple[float, float] = HALF, reading: str) -> Exhibit:
     return Exhibit(as_svg(partial(draw, *arguments), size, titled=False), reading)
+
+
+def over_time(scored: Scored) -> list[Exhibit]:
+    with suppress(InputError):  # the rows are not in time
+        reading = "Look for stretches where the prediction stays above or below the truth."
+        return [_exhibit(plot.over_time, timeline(scored), size=(WIDE[0], 3.7), reading=reading)]
+    return []
 
 
 def predictions(subject: Subject) -> list[Exhibit]:
@@ -48,18 +53,16 @@ def predictions(subject: Subject) -> list[Exhibit]:
         return [
             _exhibit(plot.predictions, subject, reading="The nearer to the dotted line, the better."),
             _exhibit(
-                plot.errors, subject, reading="A narrow heap around 0 is good. Bars on the right are overestimates."
+                plot.errors,
+                subject,
+                reading="A narrow heap at the dotted line is good. To its right are overestimates.",
             ),
         ]
-    width, height = confusion_size(performance.confusion(subject).classes)
     found = [
-        _exhibit(
-            plot.confusion, subject, size=(width, max(height, HALF[1])),
-            reading="Blue cells count right answers, and orange cells mistakes.",
-        ),
-        _exhibit(plot.calibration, subject, reading="On the dotted line, a chance of 80% comes true 80% of the time."),
+        _exhibit(plot.confusion, subject, reading=_confusion_reading(subject)),
+        _exhibit(plot.calibration, subject, reading="On the dotted line, a chance of 10% comes true 10% of the time."),
     ]  # fmt: skip
-    if width > WIDEST_HALF:
+    if len(subject.classes) > 8:
         found.insert(1, _exhibit(plot.recall, subject, reading="A class with few rows is often a hard one."))
     if np.ptp(subject.truth):
         found += [
@@ -69,23 +72,52 @@ def predictions(subject: Subject) -> list[Exhibit]:
     return found
 
 
-def columns(subject: Subject, ranked: Importance) -> list[Exhibit]:
+def _confusion_reading(subject: Subject) -> str:
+    reading = "Blue cells count right answers, and orange cells mistakes."
+    return f"{reading} A row is predicted as the class that has over 50%." if len(subject.classes) == 2 else reading
+
+
+def columns(subject: Subject, ranked: Importance, time: str | None) -> list[Exhibit]:
+    """The effect of `time` is drawn whatever its rank, as the latest rows alone cannot show a trend."""
     if not ranked.columns:
         return []
     reading = "Columns that say the same thing cover for each other, so each may look small."
+    if noise := set(ranked.noise):
+        reading = f"{counted(len(noise), 'column')} cannot be told from noise: grey marks that. {reading}"
     found = [_exhibit(plot.importance, ranked, reading=reading)]
-    telling = effects.most_telling(subject, ranked, 2)
-    if len(telling) == 2:
-        reading = "The background is the prediction. Each dot is a row, coloured by its true answer."
-        found.append(_exhibit(plot.surface, subject, None, None, telling, reading=reading))
-    reading = "What the model says as this column alone is changed. That is no proof of cause."
-    drawable = [name for name in ranked.columns if not np.isnan(subject.variables[name].values).all()]
-    found += [_exhibit(plot.effect, subject, None, name, reading=reading) for name in drawable[:2]]
+    real = [name for name in ranked.columns if name not in noise]
+    for names in (real, list(ranked.columns)):
+        if len(telling := effects.most_telling(subject, names, 2)) == 2:
+            reading = "The background is the prediction. Each dot is a row, coloured by its true answer."
+            found.append(_exhibit(plot.surface, subject, None, None, telling, reading=reading + _doubt(telling, noise)))
+            break
+    variables = [subject.variables[name] for name in ranked.columns]
+    drawable = [each for each in variables if not np.isnan(each.values).all()]
+    drawn = [each for each in drawable[:4] if each.name not in noise] or drawable[:1]
+    drawn += [each for each in drawable if each.name == time and each.name not in [other.name for other in drawn]]
+    for variable in drawn:
+        found += _effects(subject, variable, _doubt([variable.name], noise - {time}))
     reading = "How much each word moves the prediction of a row that holds it."
-    for name in [name for name in ranked.columns if subject.variables[name].axis == "words"][:3]:
+    for name in [each.name for each in variables if each.axis == "words"][:3]:
         with suppress(InputError):  # its words say nothing
-            found.append(_exhibit(plot.effect, subject, None, name, reading=reading))
+            found.append(_exhibit(plot.effect, subject, None, name, reading=reading + _doubt([name], noise)))
     return found
+
+
+def _effects(subject: Subject, variable: Variable, doubt: str) -> list[Exhibit]:
+    """The column's effect; or of a date, its level and each of its cycles."""
+    reading = "What the model says as this alone is changed. That is no proof of cause."
+    cycles = [None, *variable.cycles] if effects.has_level(variable) else variable.cycles
+    return [
+        _exhibit(partial(plot.effect, cycle=cycle), subject, None, variable.name, reading=reading + doubt)
+        for cycle in cycles
+    ]
+
+
+def _doubt(names: list[str], noise: set[str]) -> str:
+    return "".join(
+        f' "{name}" cannot be told from noise, so its shape may be chance.' for name in names if name in noise
+    )
 
 
 def inside(model: Model, subject: Subject) -> list[Exhibit]:

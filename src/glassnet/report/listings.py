@@ -1,5 +1,6 @@
 """The report's tables, as rows of plain text with the headings first."""
 
+from collections import Counter
 from typing import Any
 
 from glassnet.data.table import as_floats
@@ -9,8 +10,11 @@ from glassnet.insight.scored import Scored
 from glassnet.insight.subject import Subject
 from glassnet.insight.units import dead_counts, gradient_lengths, stages
 from glassnet.model.fitted import Model
+from glassnet.nn.layers import Dropout
+from glassnet.nn.network import Network
 from glassnet.notes import counted
 from glassnet.plot.style import short
+from glassnet.printing import listed
 
 Listing = list[list[str]]
 WORST_ROWS = 10
@@ -22,7 +26,7 @@ def columns(model: Model) -> Listing:
     rows += [[name, "ignored", reason] for name, reason in model.encoding.ignored.items()]
     for name, column in model.encoding.columns.items():
         gaps = f"; {max(column.missing_share, 0.001):.1%} empty" if column.missing_share else ""
-        rows.append([name, column.kind, short(column.summary(), 130) + gaps])
+        rows.append([name, column.kind, short(column.summary(), 400) + gaps])
     return rows
 
 
@@ -36,11 +40,11 @@ def worst_rows(scored: Scored, shown: list[str]) -> Listing:
         column, cells = encoding.columns[name], table.cells(places[name])
         texts = map(_as_typed, cells) if column.holds == "text" else map(column.spell, as_floats(cells))
         rows = [[*row, text] for row, text in zip(rows, texts, strict=True)]
-    return [["row", *headings, *shown], *([short(cell, 40) for cell in row] for row in rows)]
+    return [["row", *headings, *shown], *rows]
 
 
 def _as_typed(cell: Any) -> str:
-    return "(empty)" if is_missing(cell) else spell(cell)
+    return "(empty)" if is_missing(cell) else short(spell(cell), 160)
 
 
 def layers(subject: Subject) -> Listing:
@@ -55,9 +59,24 @@ def layers(subject: Subject) -> Listing:
 
 
 def settings(model: Model) -> str:
-    return ", ".join(
-        f"{name.replace('_', ' ')} {value}" for name, value in vars(model.settings).items() if value is not None
+    """The networks as they were built, the first one's kind first. The recipe's width and depth only guide that."""
+    builds, chosen = Counter(map(_build, model.networks)), model.settings
+    networks = "; ".join(f"{counted(count, 'network')} with {build}" for build, count in builds.items())
+    base = "" if chosen.hidden is not None else "base "
+    return (
+        f"{networks}. Optimizer {chosen.optimizer}, {base}rate {chosen.rate}, "
+        f"{base}weight decay {chosen.weight_decay}, batch size {chosen.batch_size}, "
+        f"at most {counted(chosen.epochs or 0, 'epoch')}"
     )
+
+
+def _build(network: Network) -> str:
+    if not (hidden := stages(network)[:-1]):
+        return "no hidden layer"
+    widths = listed([f"{network.nodes[stage.end].outputs:,}" for stage in hidden], most=len(hidden))
+    layers = f"{'hidden layers' if hidden[1:] else 'a hidden layer'} of {widths} {hidden[0].activation} units"
+    dropout = next((layer for layer in network.layers if isinstance(layer, Dropout)), None)
+    return layers if dropout is None else f"{layers}, dropout {dropout.rate:.2g}"
 
 
 def about(model: Model) -> str:

@@ -183,7 +183,7 @@ class NumberColumn(Column):
         return values
 
     def spell(self, value: float) -> str:
-        return spell_number(value)
+        return spell_number(value, self.spread / 100)
 
     def typical(self, shares: np.ndarray) -> np.ndarray:
         return np.interp(shares, QUANTILES[1:-1], self.quantiles[1:-1])  # without the extremes, which may be wild

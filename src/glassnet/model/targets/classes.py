@@ -245,7 +245,8 @@ class Classes(Target):
     def worst(self, truth: np.ndarray, outputs: np.ndarray, most: int) -> tuple[np.ndarray, list[list[str]]]:
         chance, names = metrics.given_to_truth(truth, outputs), [*self.class_names, "(a new class)", ""]
         rows = np.argsort(chance, kind="stable")[: int(np.clip(np.sum(chance < 0.9), 3, most))]
-        lines = [[names[truth[at]], names[outputs[at].argmax()], f"{chance[at]:.1%}"] for at in rows]
+        given = ["under 0.01%" if 0 < each < 1e-4 else f"{100 * each:.{1 + (each < 0.01)}f}%" for each in chance[rows]]
+        lines = [[names[truth[at]], names[outputs[at].argmax()], text] for at, text in zip(rows, given, strict=True)]
         return rows, [["true", "predicted", "given to the truth"], *lines]
 
     @property

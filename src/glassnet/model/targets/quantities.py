@@ -12,7 +12,7 @@ from glassnet.files.cells.conventions import Conventions
 from glassnet.model.metrics import Metrics, regression_metrics
 from glassnet.model.targets.target_kind import MOST_STATISTICS, Target, target_columns
 from glassnet.nn.losses import Loss, MeanSquaredError
-from glassnet.printing import figure
+from glassnet.printing import figure, spell_number
 
 if TYPE_CHECKING:
     from glassnet.export.graph import Graph, Tensor
@@ -153,7 +153,10 @@ class Quantities(Target):
     def worst(self, truth: np.ndarray, outputs: np.ndarray, most: int) -> tuple[np.ndarray, list[list[str]]]:
         sizes = np.abs(outputs - truth) / self._unit
         rows = np.argsort(-sizes.max(axis=1), kind="stable")[:most]
-        lines = [[figure(each[at, sizes[at].argmax()]) for each in (truth, outputs, outputs - truth)] for at in rows]
+        lines = []
+        for true, said in zip(*(each[rows, sizes[rows].argmax(axis=1)] for each in (truth, outputs)), strict=True):
+            step = abs(said - true) / 10
+            lines.append([spell_number(true, step), figure(said, step), figure(said - true)])
         return rows, [["true", "predicted", "off by"], *lines]
 
     @property

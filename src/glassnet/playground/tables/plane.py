@@ -9,8 +9,8 @@ import numpy as np
 from glassnet.compute.memory import Array
 from glassnet.data.identifiers import are_whole
 from glassnet.errors import InputError
-from glassnet.insight.effects import central_range
 from glassnet.insight.sampling import sample_rows
+from glassnet.insight.spread import central_range
 from glassnet.nn.losses import MeanSquaredError
 from glassnet.playground.tables.dataset import Dataset
 
