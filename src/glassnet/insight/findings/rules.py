@@ -1,7 +1,7 @@
 """The rules behind the findings on losses, layers and classes. Each takes plain numbers, and gives a Finding or None.
 
 Losses are judged against `guessing`, the loss of always answering with the classes' shares or the mean. So no
-threshold depends on the target's units or on the number of classes. docs/seeing-inside.md states each rule.
+threshold depends on the target's units or on the number of classes. docs/verdict.md states each rule.
 """
 
 from collections.abc import Sequence
