@@ -149,7 +149,7 @@ def _restore_model(description: dict[str, Any], networks: list[Network], arrays:
     # Imported here, so that loading a hand-built network does not pay for Polars.
     from glassnet.data.encoding import Encoding
     from glassnet.model.fitted import Model, Score
-    from glassnet.model.intervals import Calibration
+    from glassnet.model.intervals import RangeCalibration
     from glassnet.model.recognition import SeenRows
     from glassnet.model.settings import Settings
     from glassnet.model.target import TARGET_KINDS, TARGETS
@@ -171,7 +171,7 @@ def _restore_model(description: dict[str, Any], networks: list[Network], arrays:
         lines=networks[count : count + len(shares)],
         line_shares=shares,
         rangers=networks[count + len(shares) :],
-        calibration=part("calibration", Calibration | None),
+        calibration=part("calibration", RangeCalibration | None),
         histories=[History.restore(history) for history in description["histories"]],
         settings=Settings(**description["settings"]),
         asked=Settings(**description["asked"]),

@@ -13,7 +13,7 @@ from glassnet.data.encoding import Encoding, warn_of_unseen
 from glassnet.data.table import as_table
 from glassnet.errors import InputError
 from glassnet.files.streaming import Wanted
-from glassnet.model.intervals import FEWEST_ROWS, Calibration, expected_strays, range_inputs
+from glassnet.model.intervals import FEWEST_ROWS, RangeCalibration, expected_strays, range_inputs
 from glassnet.model.metrics import Metrics
 from glassnet.model.problem import Problem
 from glassnet.model.recognition import SeenRows
@@ -81,7 +81,7 @@ class Model(Lasting):
     line_shares: list[float] = field(default_factory=list)
     """Linear members, and the share of each in the prediction. The networks have the rest."""
     rangers: list[Network] = field(default_factory=list)
-    calibration: Calibration | None = None
+    calibration: RangeCalibration | None = None
     """What gives a prediction its range: see `intervals`."""
     out_of_fold: np.ndarray | None = field(default=None, repr=False)
     """Each training row's outputs from a network that held it out, or NaN. Not saved, and a little optimistic,
@@ -137,7 +137,7 @@ class Model(Lasting):
             warn_of_unseen(counts)
         return found
 
-    def ranged(self) -> tuple[Quantities, Calibration]:
+    def ranged(self) -> tuple[Quantities, RangeCalibration]:
         """The target and the calibration of a model that can give ranges."""
         if not isinstance(self.target, Quantities):
             raise InputError("A range is for a number, and this model predicts classes. Use their probabilities.")

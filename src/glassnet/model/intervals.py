@@ -28,7 +28,7 @@ _LEVEL = 0.93  # It only shapes the ranges. The calibration sets their coverage.
 
 
 @dataclass(frozen=True)
-class Calibration(Lasting):
+class RangeCalibration(Lasting):
     """Where held-out truths fell in the ranges that the networks gave them: 0 is the bottom, and 1 the top."""
 
     places: np.ndarray
@@ -101,7 +101,7 @@ def learn_ranges(
     truth: np.ndarray,
     halves: np.ndarray,
     seed: int,
-) -> tuple[list[Network], Calibration]:
+) -> tuple[list[Network], RangeCalibration]:
     """`outputs` are from members that held these rows out. One network learns from each half, and judges the other."""
     step = 1 + len(truth) // _MOST_ROWS
     matrix, outputs, truth, halves = matrix[::step], outputs[::step], truth[::step], halves[::step]
@@ -130,7 +130,9 @@ def learn_ranges(
         networks.append(network)
         strays[~half] = network.scores(inputs[~half], 1)
     bottom, width = _bottom_and_width(strays, len(unit))
-    draft = Calibration(np.quantile((errors / unit - bottom) / width, SHARES, axis=0), unit, len(truth), 1 - 2 * TAILS)
+    draft = RangeCalibration(
+        np.quantile((errors / unit - bottom) / width, SHARES, axis=0), unit, len(truth), 1 - 2 * TAILS
+    )
     ranges = (draft.cutting(target, outputs, strays, 0.0, tail) for tail in TAILS)
     return networks, replace(
         draft, covered=np.array([np.mean((low <= truth) & (truth <= high)) for low, high in ranges])
