@@ -90,3 +90,11 @@ def test_what_has_no_range_says_why(model, glassnet):
         assert cause in glassnet("predict", stored / f"{name}.glassnet", stored / "shops.csv", "--interval", 0.9).err
     with pytest.raises(gn.InputError, match="between 0 and 1"):
         model.predict_interval([[0, 0]], coverage=90)
+
+
+def test_rows_of_almost_no_weight_do_not_widen_the_ranges():
+    random = np.random.default_rng(0)
+    x, junk = random.normal(size=(1000, 2)), np.arange(1000) % 3 == 0
+    y = x[:, 0] + np.where(junk, 8, 0.5) * random.normal(size=1000)
+    model = gn.Regressor(members=2, random_state=0).fit(x, y, sample_weight=np.where(junk, 1e-4, 1))
+    assert np.median(np.diff(model.predict_interval(x))) == pytest.approx(2 * 1.645 * 0.5, rel=0.35)

@@ -88,3 +88,13 @@ def test_a_rare_class_is_held_out_whole():
     x = np.random.default_rng(0).normal(size=(2000, 2))
     assert sum(len(each.held_out) for each in scoring_splits(pose(x, np.arange(2000) < 30, "classify"))) == 2000
     assert sum(len(each.held_out) for each in scoring_splits(pose(x, np.arange(2000) < 900, "classify"))) == 400
+
+
+def test_shops_that_go_on_through_time_keep_their_identifier():
+    shop, day, y, _ = panel(25, 60)
+    dates = np.datetime64("2024-01-01") + day
+    problem = pose({"store_id": shop, "date": dates}, y, "regress")
+    assert problem.roles.kinds["store_id"] == "category" and problem.groups is None
+    assert not any(note.doubtful for note in problem.notes)
+    assert pose({"patient_id": shop, "date": dates}, y, "regress").group_name == "patient_id"
+    assert pose({"store_id": shop, "date": dates}, shop % 2, "classify").group_name == "store_id"

@@ -178,6 +178,11 @@ def _is_own(answers: np.ndarray, codes: np.ndarray) -> bool:
     return bool(np.mean(np.diff(own) ** 2) > own.var())
 
 
+def has_one_answer(answers: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether the answer never changes within a code."""
+    return share_between(answers, codes) > 1 - 1e-9
+
+
 def are_rough(numbers: np.ndarray, codes: np.ndarray) -> bool:
     """Whether each code's mean is its own: unlike the next code's, and by more than the noise of its rows."""
     known = np.isfinite(numbers) & (codes >= 0)

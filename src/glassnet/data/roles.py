@@ -40,6 +40,13 @@ class Roles:
                 doubt(f'Column "{name}" is left out: {reason}.', Advice("To use it, give {}.", "keep", (name,)))
             )
 
+    def take_back(self, name: str) -> None:
+        """Use a column as a category, though it was left out as the identifier of the groups."""
+        self.kinds[name], self.group = "category", None
+        self.identifiers.remove(name)
+        self.notes = [note for note in self.notes if not (note.advice and note.advice.values == (name,))]
+        del self.reasons[name]
+
 
 def type_columns(
     table: Table, ignore: Mapping[str, str] = {}, categories: Collection[str] = (), text: Collection[str] = ()

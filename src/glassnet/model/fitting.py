@@ -129,9 +129,16 @@ def _add_ranges(
         return
     halves = halves[rows] if len(rows) else np.arange(len(outputs)) % 2 == 0
     truth = held.y.astype(np.float64) * model.target.spread + model.target.center
+    at = _as_often_as_weighed(np.ones(len(truth)) if held.weights is None else held.weights)
     model.rangers, model.calibration = learn_ranges(
-        model.target, held.whole, outputs, model.target.within_bounds(truth), halves, model.seed
+        model.target, held.whole[at], outputs[at], model.target.within_bounds(truth[at]), halves[at], model.seed
     )
+
+
+def _as_often_as_weighed(weights: np.ndarray) -> np.ndarray:
+    """As many row numbers as there are rows, each in proportion to its weight."""
+    ends = np.cumsum(weights, dtype=np.float64)
+    return np.searchsorted(ends, (np.arange(len(ends)) + 0.5) * ends[-1] / len(ends))
 
 
 def _repeat_weighted_rows(problem: Problem) -> Problem:

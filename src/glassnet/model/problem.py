@@ -10,7 +10,7 @@ import polars as pl
 from glassnet.data.cells import cell_type, settle_column
 from glassnet.data.copies import copied_rows
 from glassnet.data.features import KINDS
-from glassnet.data.identifiers import as_groups, names_identifier
+from glassnet.data.identifiers import as_groups, has_one_answer, names_identifier, names_individual
 from glassnet.data.roles import Roles, choose_roles, type_columns
 from glassnet.data.subjects import find_subjects
 from glassnet.data.table import Table, as_cells, as_floats, as_table
@@ -129,9 +129,11 @@ def pose(
         groups=problem.groups, answers=answers,
         more_to_come=more_to_come,
     )  # fmt: skip
-    problem = replace(problem, notes=problem.notes + roles.notes)
     if times is None and not more_to_come:
         problem = _in_time(problem, find_dates(settled, roles), conventions)
+    if roles.group in roles.identifiers and _names_series(problem, roles.group, answers):
+        roles.take_back(roles.group)
+    problem = replace(problem, notes=problem.notes + roles.notes)
     if groups is None:
         problem = _with_found_groups(problem, answers, look=not more_to_come, fixed=(*kept, *as_categories))
     if times is None and not more_to_come and problem.times is None and problem.group_name is None:
@@ -171,6 +173,15 @@ def _in_time(problem: Problem, name: str | None, conventions: Conventions) -> Pr
         Advice("To test on rows at random, which only shows how well gaps are filled, give {}.", "times", (False,)),
     )
     return replace(problem, times=_read_times(cells, name, conventions), time_name=name, notes=[*problem.notes, note])
+
+
+def _names_series(problem: Problem, name: str, answers: np.ndarray) -> bool:
+    """Whether an identifier is of things that go on through time, such as shops. Their future is what is asked for."""
+    if problem.times is None or names_individual(name):
+        return False
+    codes = Distinct.of(problem.table.cells(problem.table.names.index(name))).codes
+    late = problem.times > np.quantile(problem.times, 0.8, method="lower")
+    return bool(late.any() and np.isin(codes[late], codes[~late]).mean() > 0.8) and not has_one_answer(answers, codes)
 
 
 def _with_found_groups(problem: Problem, answers: np.ndarray, *, look: bool, fixed: Collection[str]) -> Problem:

@@ -11,7 +11,7 @@ from glassnet.model.intervals import expected_strays, range_inputs
 from glassnet.model.problem import Problem
 from glassnet.model.splits import Split, Splitter
 
-FEWEST_ROWS = 60
+FEWEST_ROWS = 20
 LATER_SHARE = 0.15
 _CARRIES = (0.0, 0.25, 0.5, 0.75, 1.0)
 

@@ -19,7 +19,7 @@ from glassnet.nn.nodes import Node, apply_layer, every
 _MEASURED_ROWS = 8192
 
 
-class Learned(NamedTuple):
+class Snapshot(NamedTuple):
     """A copy of all that training changes."""
 
     buffers: list[Array]
@@ -117,10 +117,10 @@ class Stack:
     def finite(self) -> bool:
         return all(np.isfinite(buffer).all() for buffer in self.buffers)
 
-    def learned(self) -> Learned:
-        return Learned([buffer.copy() for buffer in self.buffers], copy.deepcopy(self._states()))
+    def learned(self) -> Snapshot:
+        return Snapshot([buffer.copy() for buffer in self.buffers], copy.deepcopy(self._states()))
 
-    def put_back(self, learned: Learned) -> None:
+    def put_back(self, learned: Snapshot) -> None:
         for buffer, values in zip(self.buffers, learned.buffers, strict=True):
             buffer[:] = values
         for state, kept in zip(self._states(), copy.deepcopy(learned.in_self), strict=True):

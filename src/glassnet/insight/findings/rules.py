@@ -92,7 +92,7 @@ def no_signal(held: HeldOut, *, trained_on: bool = False) -> Finding | None:
     if held.classify:
         result = f"log-loss is {held.loss:.3f}, and answering with the classes' shares gets {held.guessing:.3f}"
     else:
-        result = f"squared error is {held.loss / held.guessing:.0%} of that of always answering with the mean"
+        result = f"loss is {held.loss / held.guessing:.0%} of that of always answering with the mean"
     return Finding(
         "no-signal",
         "The model does no better than guessing.",

@@ -6,7 +6,7 @@ from glassnet.nn.engine.evaluation import Evaluator, explain_overflow
 from glassnet.nn.engine.examples import Examples, classifies
 from glassnet.nn.history import History
 from glassnet.nn.options import Options
-from glassnet.nn.stack import Learned, Stack
+from glassnet.nn.stack import Snapshot, Stack
 from glassnet.nn.trace import trace
 
 _RECORDED_ROWS = 256
@@ -23,7 +23,7 @@ class Epochs:
         self._data, self._validation = data, validation
         self._counting = validation is not None and classifies(stack, validation) and classifies(stack, data)
         self._average = stack.learned().buffers if options.average > 1 else None
-        self._kept: Learned | None = None
+        self._kept: Snapshot | None = None
         self._lowest = np.inf
         self.history = History()
         self.finished = False
