@@ -47,11 +47,12 @@ def timed(job: Callable[[], Any]) -> tuple[Any, np.ndarray]:
 
 def compare(name: str, x: pl.DataFrame, y: pl.Series, explained: int) -> None:
     import catboost
+    import pandas as pd
 
     def pool(rows: pl.DataFrame, labels: Any = None) -> Any:
         texts = [column.name for column in rows if not column.dtype.is_numeric()]
-        cells = rows.with_columns(pl.col(texts).cast(pl.String).fill_null("")).to_pandas()
-        return catboost.Pool(cells, labels, cat_features=texts)
+        cells = rows.with_columns(pl.col(texts).cast(pl.String).fill_null(""))
+        return catboost.Pool(pd.DataFrame({column.name: column.to_numpy() for column in cells}), labels, cat_features=texts)
 
     classify = guess_task(y) == "classify"
     model = (gn.Classifier if classify else gn.Regressor)(random_state=0).fit(x, y)

@@ -6,7 +6,7 @@ moves by at each step is put down to that column, and the steps are averaged ove
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -122,7 +122,8 @@ def explain(
     else:
         explained, prediction = f'predicted "{own.target}"', float(outputs[output])
 
-    pushes = _shapley(own, others, output, outputs[output] - means[output])
+    walks = _random_walks if isinstance(model, Network) or background is not None else _even_walks
+    pushes = _shapley(own, others, walks, output, outputs[output] - means[output])
     ranked = sorted(zip(own.variables, pushes.tolist(), strict=True), key=lambda pair: -abs(pair[1]))
     words = {name: _words(own, column, output) for name, column in own.variables.items() if column.axis == "words"}
     contributions = dict(ranked) | dict.fromkeys(ignored, 0.0)
@@ -197,7 +198,22 @@ def share_out(pushes: np.ndarray, total: Any, doubt: np.ndarray) -> np.ndarray:
     return pushes + (total - pushes.sum(axis=-1))[..., None] * (doubt / doubt.sum(axis=-1, keepdims=True))
 
 
-def _shapley(subject: Subject, others: np.ndarray, output: int, total: float) -> np.ndarray:
+def _random_walks(rows: int, columns: int, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The row that each walk starts from, and each column's turn in it."""
+    starts = sample_rows(rows, most)
+    starts = np.tile(starts, most // len(starts))
+    return starts, np.random.default_rng(0).permuted(np.tile(np.arange(columns), (len(starts), 1)), axis=1)
+
+
+def _even_walks(rows: int, columns: int, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The same for the reference rows, whose first 8, 16, 32 and so on are spread more evenly than by chance."""
+    from glassnet.insight.reference import reference_turns
+
+    count = min(2 ** math.ceil(math.log2(most)), rows)
+    return np.arange(count), reference_turns(columns)[:count]
+
+
+def _shapley(subject: Subject, others: np.ndarray, walks: Callable[..., Any], output: int, total: float) -> np.ndarray:
     """Each variable's push. They sum to `total`."""
     own, count = subject.matrix[0], len(subject.variables)
     if not count:
@@ -205,10 +221,7 @@ def _shapley(subject: Subject, others: np.ndarray, output: int, total: float) ->
     owner = owners([variable.places for variable in subject.variables.values()])
 
     # Each order is also walked backwards, which makes the shares of two columns that act together exact.
-    pairs = int(np.clip(_PREDICTIONS // (2 * count), 4, _MOST_WALKS))
-    rows = sample_rows(len(others), pairs)
-    rows = np.tile(rows, pairs // len(rows))
-    turns = np.random.default_rng(0).permuted(np.tile(np.arange(count), (len(rows), 1)), axis=1)
+    rows, turns = walks(len(others), count, int(np.clip(_PREDICTIONS // (2 * count), 4, _MOST_WALKS)))
     rows, turns = np.tile(rows, 2), np.vstack([turns, count - 1 - turns])
 
     said = np.empty(len(rows) * (count + 1))

@@ -1,4 +1,4 @@
-"""The largest pushes of many rows: the Shapley values of `explanation.py`, at about a hundredth of the work.
+"""The largest pushes of many rows: the Shapley values of `explanation.py`, at a small part of the work.
 
 A *walk* goes from a reference row to the explained row, one column at a time, in some order and then in its reverse.
 Three things save work:
@@ -15,12 +15,12 @@ from dataclasses import replace
 import numpy as np
 
 from glassnet.insight.explanation import owners, share_out
-from glassnet.insight.reference import even_shares, reference_rows
+from glassnet.insight.reference import reference_rows, reference_turns
 from glassnet.model.fitted import Model
 
 _FIRST_WALKS = 16
 _WALKS_TO_BE_SHOWN = 32
-_MOST_WALKS = 256
+_MOST_WALKS = 512
 _FEWEST_SHOWN = 3  # So that asking for one, two or three reasons gives the same first one.
 _DOUBT = 0.7  # Two pushes are too close to call if they overlap within this many standard errors each.
 _MOST_PROBES, _FEWEST_PROBES, _PROBE_CELLS = 32, 4, 640
@@ -35,7 +35,7 @@ class PushRace:
         self.averages = outputs.mean(axis=0)
         self._unit = np.abs(outputs).max() or 1.0  # Steps are counted in this, so that their squares cannot overflow.
         self._voters = [replace(model, networks=[network]) for network in model.networks]
-        turns = even_shares(self.columns, 2)[:_MOST_WALKS].argsort(axis=1).argsort(axis=1).astype(np.int32)
+        turns = reference_turns(self.columns)[:_MOST_WALKS]
         self._turns = np.stack([turns, self.columns - 1 - turns], axis=1)
         """(walks, both ways, columns): the step at which a column gets the explained row's cell."""
         self._input_turns = np.ascontiguousarray(self._turns[:, :, owners([*model.encoding.places.values()])])

@@ -29,6 +29,11 @@ def even_shares(columns: int, seed: int) -> np.ndarray:
     return (slots.T + 0.5) / ROWS
 
 
+def reference_turns(columns: int) -> np.ndarray:
+    """An order of the columns for each reference row, as each column's turn. Each comes early as often as late."""
+    return even_shares(columns, 2).argsort(axis=1).argsort(axis=1).astype(np.int32)
+
+
 def reference_rows(encoding: Encoding) -> np.ndarray:
     """ROWS encoded rows. Each column is drawn apart from the others."""
     shares = dict(zip(encoding.names, even_shares(len(encoding.names), 0).T, strict=True))
