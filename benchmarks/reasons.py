@@ -52,7 +52,9 @@ def compare(name: str, x: pl.DataFrame, y: pl.Series, explained: int) -> None:
     def pool(rows: pl.DataFrame, labels: Any = None) -> Any:
         texts = [column.name for column in rows if not column.dtype.is_numeric()]
         cells = rows.with_columns(pl.col(texts).cast(pl.String).fill_null(""))
-        return catboost.Pool(pd.DataFrame({column.name: column.to_numpy() for column in cells}), labels, cat_features=texts)
+        return catboost.Pool(
+            pd.DataFrame({column.name: column.to_numpy() for column in cells}), labels, cat_features=texts
+        )
 
     classify = guess_task(y) == "classify"
     model = (gn.Classifier if classify else gn.Regressor)(random_state=0).fit(x, y)
