@@ -30,24 +30,36 @@ def usual_ctrl_c():
 
 
 @pytest.fixture(scope="session")
-def browser():
-    """Headless Chromium: the one named by GLASSNET_CHROMIUM, or on PATH, or Playwright's own."""
-    give_up = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
+def give_up():
+    """Without a browser, its tests are skipped, except in CI."""
+    return pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def driver(give_up):
     try:
-        from playwright.sync_api import Error, sync_playwright
+        from playwright.sync_api import sync_playwright
     except ImportError:
         give_up('Browser tests need Playwright: pip install ".[test]"')
-    path = os.environ.get("GLASSNET_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     with sync_playwright() as playwright:
-        try:
-            chromium = playwright.chromium.launch(executable_path=path, args=QUIET)
-        except Error as error:
-            give_up(
-                "Browser tests need Chromium: put it on PATH, set GLASSNET_CHROMIUM, "
-                f"or run `playwright install chromium`. ({error.message.splitlines()[0]})"
-            )
-        yield chromium
-        chromium.close()
+        yield playwright
+
+
+@pytest.fixture(scope="session")
+def browser(driver, give_up):
+    """Headless Chromium: the one named by GLASSNET_CHROMIUM, or on PATH, or Playwright's own."""
+    from playwright.sync_api import Error
+
+    path = os.environ.get("GLASSNET_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    try:
+        chromium = driver.chromium.launch(executable_path=path, args=QUIET)
+    except Error as error:
+        give_up(
+            "Browser tests need Chromium: put it on PATH, set GLASSNET_CHROMIUM, "
+            f"or run `playwright install chromium`. ({error.message.splitlines()[0]})"
+        )
+    yield chromium
+    chromium.close()
 
 
 class Ended(NamedTuple):

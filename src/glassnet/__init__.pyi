@@ -53,5 +53,6 @@ from .nn.schedules import ExponentialDecay as ExponentialDecay
 from .nn.schedules import StepDecay as StepDecay
 from .nn.trace import Trace as Trace
 from .nn.training import Training as Training
+from .playground.notebook import play as play
 
 __version__: str

@@ -1,24 +1,56 @@
-import threading
+import contextlib
+import shutil
 
 import polars as pl
 import pytest
+from playground.browsing import serving, settle
+from playground.firefox import FirefoxPage, launched
 
 from glassnet.examples import PENGUINS
-from glassnet.playground.server import listen, make_server
 from glassnet.playground.session import Session
 
 
 @pytest.fixture(scope="module")
 def address():
-    """A playground server in this process, on a free port."""
-    with listen(0) as listener:
-        port = listener.getsockname()[1]
-        server = make_server(port)
-        thread = threading.Thread(target=server.run, args=[[listener]])
-        thread.start()
-        yield f"127.0.0.1:{port}"
-        server.should_exit = True
-        thread.join()
+    with serving() as served:
+        yield served
+
+
+@pytest.fixture(scope="session")
+def firefox(give_up, tmp_path_factory):
+    path = shutil.which("firefox-esr") or shutil.which("firefox") or give_up("These tests need Firefox on PATH.")
+    with launched(path, tmp_path_factory.mktemp("firefox")) as running:
+        yield running
+
+
+@pytest.fixture
+def page(request, address):
+    page = request.getfixturevalue(f"{getattr(request, 'param', 'chromium')}_page")
+    page.goto(f"http://{address}/")
+    settle(page)
+    return page
+
+
+@pytest.fixture
+def firefox_page(firefox):
+    firefox.faults.clear()
+    with contextlib.closing(FirefoxPage(firefox)) as page:
+        yield page
+    assert not firefox.faults
+
+
+@pytest.fixture
+def chromium_page(browser, address):
+    """It must raise no script error, and ask no other server for anything."""
+    faults = []
+    with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
+        context.set_default_timeout(120_000)  # The engine may have to be compiled first.
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
+        page.on("request", lambda request: None if address in request.url else faults.append(request.url))
+        yield page
+    assert not faults
 
 
 @pytest.fixture

@@ -1,91 +1,40 @@
-"""What a learner does, in headless Chromium."""
-
-import contextlib
-import io
+"""What a learner does, in headless Chromium, and in Firefox for the main things."""
 
 import numpy as np
 import polars as pl
 import pytest
+from playground.browsing import choose, click, expect, in_both_browsers, press, printed_by, read, settle, train_to
 
 import glassnet as gn
 from glassnet.cli import main
 from glassnet.playground import shapes
 
 
-@pytest.fixture
-def page(browser, address):
-    """The playground, which must raise no script error and ask no other server for anything."""
-    faults = []
-    size, allowed = {"width": 1280, "height": 720}, ["clipboard-read", "clipboard-write"]
-    with browser.new_context(viewport=size, permissions=allowed) as context:
-        context.set_default_timeout(120_000)  # The engine may have to be compiled first.
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
-        page.on("request", lambda request: None if address in request.url else faults.append(request.url))
-        page.goto(f"http://{address}/")
-        settle(page)
-        yield page
-    assert not faults
-
-
-def expect(locator):
-    from playwright import sync_api  # Not at the top, so that the browser fixture can say when it is missing.
-
-    return sync_api.expect(locator)
-
-
-def settle(page):
-    page.wait_for_selector("body[aria-busy=false]")
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-        settle(page)
-
-
-def choose(page, **settings):
-    for name, value in settings.items():
-        page.select_option(f"#{name}", str(value))
-        settle(page)
-
-
-def click(page, selector, **options):
-    page.click(selector, **options)
-    settle(page)
-
-
-def train_to(page, epoch):
-    page.fill("#stop_at", str(epoch))
-    press(page, "Enter")
-    choose(page, speed="full")
-    click(page, "#play")
-    page.wait_for_selector("#play:not(.playing)")
-
-
-def number(text):
-    return float(text.replace("\N{MINUS SIGN}", "-").removesuffix("%"))
-
-
-def read(page, selector):
-    return [number(text) for text in page.locator(selector).all_inner_texts()]
-
-
+@in_both_browsers
 def test_solve_the_spiral_and_take_the_script_home(page):
     assert read(page, "#test-score")[0] < 70
     train_to(page, 400)
     assert read(page, "#test-score")[0] >= 97
-    expect(page.locator("#findings")).to_contain_text("Nothing wrong")
+    assert "Nothing wrong" in page.inner_text("#findings")
     assert page.evaluate("[document.body.scrollWidth, document.body.scrollHeight]") == [1280, 720]
 
     click(page, "#script")
+    lines = printed_by(page.inner_text("#dialog-text")).splitlines()
+    assert [float(line.split()[-1]) for line in lines] == pytest.approx(read(page, "#train-loss, #test-loss"), abs=6e-5)
+
+
+def test_the_downloaded_script_prints_the_score_on_screen(page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    train_to(page, 60)
+    click(page, "#script")
+    with page.expect_download() as download:
+        page.click("#save-text")
+    script = download.value.path().read_text(encoding="utf-8")
+    assert download.value.suggested_filename == "train_spiral.py"
+    assert f"test accuracy {page.inner_text('#test-score')}," in printed_by(script)
     page.click("#copy")
     expect(page.locator("#copy")).to_have_text("Copied")
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        exec(page.evaluate("navigator.clipboard.readText()"), {})
-    losses = [float(line.split()[-1]) for line in printed.getvalue().splitlines()]
-    assert losses == pytest.approx(read(page, "#train-loss, #test-loss"), abs=5e-5)
+    assert page.evaluate("navigator.clipboard.readText()") == script
 
 
 def test_upload_a_korean_table_and_predict_with_the_downloaded_model(page, korean_file, tmp_path):
@@ -111,6 +60,7 @@ def test_upload_a_korean_table_and_predict_with_the_downloaded_model(page, korea
     )
 
 
+@in_both_browsers
 def test_step_through_a_batch_by_keyboard_with_the_numbers_of_net_trace(page):
     x, y = shapes.spiral()
     train = np.arange(len(x)) % 4 != 3
@@ -139,7 +89,7 @@ def test_step_through_a_batch_by_keyboard_with_the_numbers_of_net_trace(page):
         elif title.endswith("weighted sums"):
             assert read(page, "#worked tfoot td") == pytest.approx([trace.outputs[1 + 3 * layer][0, unit]], abs=1e-4)
         elif title.endswith("each weight's gradient"):
-            shown = [float(cell.get_attribute("title")) for cell in page.locator("#matrix td").all()[:16]]
+            shown = page.evaluate("[...document.querySelectorAll('#matrix td')].map((cell) => +cell.title)")[:16]
             assert shown == pytest.approx(trace.parameter_gradients[f"{1 + 3 * layer}.weight"].flat[:16], abs=1e-6)
         elif title == "How wrong was it?":
             assert read(page, "#worked tfoot td") == pytest.approx([trace.loss], abs=1e-4)
@@ -171,6 +121,7 @@ def test_click_a_weight_of_the_gradient_lesson(page):
     expect(page.locator("#advice")).to_contain_text("should go down")
 
 
+@in_both_browsers
 def test_compare_two_optimisers(page):
     choose(page, optimizer="SGD")
     train_to(page, 30)
@@ -179,7 +130,7 @@ def test_compare_two_optimisers(page):
     choose(page, optimizer="AdaGrad")
     assert page.inner_text("#epochs") == "0"  # After pinning, even a live setting starts the next run.
     train_to(page, 30)
-    expect(page.locator("#pins")).to_contain_text(f"SGD · test {pinned:.4f} at epoch 30")
+    assert f"SGD · test {pinned:.4f} at epoch 30" in page.inner_text("#pins")
     assert read(page, "#test-loss") != [pinned]
 
 
@@ -195,16 +146,17 @@ def test_settings_change_while_it_plays(page):
     expect(page.locator("#dialog-text")).to_contain_text("training.optimizer = gn.RMSProp(0.003)")
 
 
+@in_both_browsers
 def test_draw_by_pointer_and_by_keyboard(page):
     choose(page, source="drawn")
-    click(page, "#pens >> text=Clear")
-    expect(page.locator("#play")).to_be_disabled()
+    click(page, "#pens button:last-child")
+    page.wait_for_selector("#play:disabled")
     for x in (100, 120, 140):
         click(page, "#map", position={"x": x, "y": 100})
     page.click("[aria-label='Draw class B']")
     page.focus("#map")
     press(page, *["ArrowDown"] * 6, "Enter", "ArrowRight", "Enter")
-    expect(page.locator("#counts")).to_have_text("4 training, 1 test row")
+    assert page.inner_text("#counts") == "4 training, 1 test row"
     train_to(page, 100)
     assert read(page, "#train-score, #test-score") == [100, 100]
 

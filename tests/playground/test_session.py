@@ -17,7 +17,9 @@ from glassnet.lessons import iris
 from glassnet.playground import limits, wire
 from glassnet.playground.tables import read_dataset
 
-SOURCES = ["spiral", "circles", "xor", "blobs", "curve", "drawn", "iris", "gradient", "penguins"]
+SOURCES = ["spiral", "circles", "xor", "blobs", "curve", "drawn", "iris", "digits", "gradient", "penguins"]
+_WORDS = ["good", "poor", "fast", "slow", "cheap", "sturdy", "and", "very", "the", "box", "was", "it"]
+REVIEWS = [" ".join([_WORDS[n % 3 > 0], *np.random.default_rng(n).choice(_WORDS[2:], 4 + n % 9)]) for n in range(60)]
 
 
 def train(session, epochs):
@@ -138,7 +140,7 @@ def test_without_test_rows_nothing_is_called_a_test_score(session, tmp_path):
     upload(session, {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "label": ["n", "y", "y", "n"]})
     train(session, 200)
     frame, model = session.frame(exact=True), saved_model(session, tmp_path).model_
-    assert frame["scores"] == {"train": 1.0}
+    assert frame["scores"] == {"train": 1.0, "written": {"train": "100.0%"}}
     assert frame["curves"]["test"] is None
     assert model.score is None
     assert model.histories[0].validation_loss == []
@@ -158,6 +160,8 @@ def test_the_map_puts_each_row_in_its_own_region(session):
         {"only": np.linspace(0, 1, 60)},
         {"colour": ["red", "green", None] * 20, "size": ["s", "l"] * 30},
         {"day": [f"2024-{1 + n % 12:02}-{1 + n % 27:02}" for n in range(60)], "gappy": [1.5, None, 2.5] * 20},
+        {"review": REVIEWS},
+        {"review": REVIEWS, "long": np.geomspace(1, 1e5, 60), "x": np.linspace(0, 1, 60) ** 2},
         {"wild": [*np.linspace(0, 1, 59), 1e30], "tiny": np.linspace(0, 1e-12, 60)},
     ],
 )
@@ -165,6 +169,7 @@ def test_the_map_puts_each_row_in_its_own_region(session):
 def test_any_kind_of_column_can_be_viewed_and_stepped_through(session, inputs, target):
     upload(session, inputs | {"target": target})
     plane = session.sent[-1]["plane"]
+    assert ("review" in session.sent[-1]["used"], "review" in plane["columns"]) == ("review" in inputs, False)
     assert np.nanmax(plane["x"]) - np.nanmin(plane["x"]) > 0.4
     assert np.mean((plane["x"] > 0) & (plane["x"] < 1)) > 0.6
     train(session, 1)
@@ -176,8 +181,8 @@ def test_any_kind_of_column_can_be_viewed_and_stepped_through(session, inputs, t
     ("choices", "kind"),
     [
         ({"hidden": [8] * 8, "activation": "Sigmoid", "optimizer": "SGD"}, "vanishing-gradients"),
-        ({"start": "All zero", "activation": "ReLU"}, "dead-units"),
-        ({"start": "All zero", "activation": "ReLU", "loss": "Huber"}, "ignored-class"),
+        ({"start": "All zero", "activation": "ReLU"}, "identical-units"),
+        ({"rate": 0.5, "activation": "ReLU", "loss": "Huber"}, "dead-units"),
     ],
 )
 def test_findings_name_what_is_wrong(session, choices, kind):
@@ -191,7 +196,7 @@ def test_a_column_that_gives_the_answer_away_is_found(session):
     answers = rng.integers(0, 2, 200)
     upload(session, {"noise": rng.normal(size=200), "copy": answers + rng.normal(0, 0.01, 200), "label": answers})
     train(session, 1)
-    assert session.asides()["findings"][0]["columns"] == ["copy"]
+    assert session.asides()["findings"][0]["fixes"][0]["leave_out"] == "copy"
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """The step-through must tell the truth: its arithmetic adds up, and its update is the one that then happens."""
 
+import re
 import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 
 from glassnet.errors import InputError
@@ -123,12 +125,87 @@ print(notation.source(Gentle(), "forward")["text"])
     assert printed.splitlines() == ["Gentle Gentle(z) Bends gently.", "return np.tanh(x)"]
 
 
-def test_the_formula_for_a_tables_inputs_is_the_one_that_runs(session):
-    session.do_data(key="penguins")
-    shown = next(tellings(session))[1]["formula"]
-    code = shown.replace("\u2212", "-").replace("^{2}", "**2").replace("\u221a", "sqrt").replace("2.5 b", "2.5 * b")
-    column = session.run.data.encoding.columns["body_mass_g"]
-    values = np.array([2000, 4100, 7500, 9000, 1e6])
-    names = {"value": values, "median": column.center, "spread": column.spread, "clip": np.clip, "sqrt": np.sqrt}
-    exec(code, names)
-    np.testing.assert_allclose(names["x"], column.encode(values)["value"][:, 0])
+def evaluated(formula, numbers):
+    """What the page's formula gives for x, with the page's numbers."""
+    code = formula.replace("\u2212", "-").replace("^{2}", "**2").replace("\u221a", "sqrt").replace("\u03c0", " pi")
+    names = numbers | {name: getattr(np, name) for name in ("clip", "sqrt", "sin", "cos", "pi")} | {"asinh": np.arcsinh}
+    exec(re.sub(r"(?<=[\w)]) (?=[\w(])", " * ", code), names)
+    return names["x"]
+
+
+def test_the_formula_for_each_of_a_tables_inputs_is_the_one_that_runs(session):
+    rng, count = np.random.default_rng(0), 300
+    table = {
+        "plain": [None, 40.0, -9.0, *rng.normal(size=count - 3)],
+        "long": np.exp(2 * rng.normal(size=count)),
+        "day": [str(np.datetime64("2020-01-01") + day) for day in rng.permutation(1500)[:count]],
+        "kind": rng.choice(["p", "q"], count),
+        "label": rng.choice(["a", "b"], count),
+    }
+    session.do_upload("mixed.csv", pl.DataFrame(table, strict=False).write_csv().encode())
+    data, checked = session.run.data, set()
+    for row in [0, 1, 2, int(np.argmax(table["long"])), count - 1]:
+        for unit, entry in enumerate(data.encoding.inputs):
+            session.do_step(row=row + 1, to=0)
+            session.do_unit(0, unit)
+            told = session.stepper.describe(None)[0]["telling"]
+            if entry.part in ("is", "missing"):
+                assert (told["formula"], told["lines"][unit]["cells"][-1] in (0, 1)) == ("x = 1 if so, else 0", True)
+            elif entry.part != "statistic":
+                numbers = {name: float(value) for name, value in re.findall(r"(\w+) = ([^,]+)", told["caption"])}
+                assert evaluated(told["formula"], numbers) == pytest.approx(data.x[row, unit], abs=1e-5)
+                checked.add(entry.part)
+    assert checked == {"value", "cycle", "logarithm", "straight"}
+
+
+def test_the_first_stage_and_the_finite_difference_can_be_checked_by_hand(session):
+    session.do_data(key="iris")
+    _, told, probe = next(tellings(session))
+    trained = session.run.data.x[::2]
+    for line, mean, deviation in zip(told["lines"], trained.mean(axis=0), trained.std(axis=0), strict=True):
+        value, *shown = line["cells"]
+        assert shown == pytest.approx([mean, deviation, (float(value) - mean) / deviation])
+    assert (probe["nearby"][0] - probe["nearby"][1]) / (2 * probe["step"]) == pytest.approx(probe["backprop"])
+
+
+@pytest.mark.parametrize("in_batch", [True, False])
+def test_batch_norms_stages_add_up_and_match_the_engine(session, in_batch):
+    session.do_choose(hidden=[4, 3], batch_norm=True, dropout=0.2, batch_size=16)
+    session.do_epoch()
+    session.do_step(row=None if in_batch else 4)
+    walk, told = session.stepper.walk, {}
+    for kind, telling, probe in tellings(session):
+        told.setdefault(kind, rows := [line["cells"] for line in telling["lines"]])
+        assert probe["agree"]
+        if kind == "normalise":
+            z, mean, deviation, gain, bias, after = np.array(rows).T
+            np.testing.assert_allclose(gain * (z - mean) / deviation + bias, after)
+        elif kind == "norm_gradients":
+            assert sum(cells[2] for cells in rows[:-1]) == pytest.approx(telling["total"][1])
+            assert sum(cells[0] for cells in rows[:-1]) == pytest.approx(rows[-1][0])
+        elif kind == "norm_back":
+            delta, *mixing, scale, after = np.array(rows).T
+            np.testing.assert_allclose((delta - mixing[0] - mixing[1] * mixing[2] if mixing else delta) * scale, after)
+        elif kind == "weight_gradients":
+            (cells,) = (line["cells"] for line in telling["lines"] if line["weight"] == tuple(probe["weight"].values()))
+            assert cells[0] * cells[1] + sum(cells[2:-1]) == pytest.approx(cells[-1])
+            assert cells[-1] == pytest.approx(probe["numerical"], rel=1e-4)
+    assert told.keys() >= {"batch_statistics", "normalise", "norm_gradients", "norm_back"}
+    if in_batch:
+        *terms, moments = told["batch_statistics"]
+        assert np.sum(terms, axis=0) / 16 == pytest.approx(moments)
+        engine = walk.batch_trace.predictions[walk.batch.index(walk.row)]
+    else:
+        engine = session.run.net.predict(session.run.data.x[[3]])[0]
+    assert [cells[1] for cells in told["probabilities"]] == pytest.approx(engine, abs=1e-5)
+
+
+def test_an_update_is_applied_once_and_shown_for_the_same_row(session):
+    session.do_step(row=4, to=99)
+    before = session.run.net.predict(session.run.data.x[[3]])[0]
+    session.do_apply(batches=0)
+    session.do_apply(batches=0)
+    step, after = session.frame(exact=True)["step"], session.run.net.predict(session.run.data.x[[3]])[0]
+    assert (session.run.batches, step["row"], step["stages"][step["stage"]]["kind"]) == (1, 4, "outcome")
+    shown = np.array([line["cells"][1:] for line in step["telling"]["lines"]])
+    np.testing.assert_allclose(shown.T, [before, after], atol=1e-6)

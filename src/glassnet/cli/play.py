@@ -35,7 +35,7 @@ def play(
     import webbrowser
 
     from glassnet.playground.server import HOST, listen, make_server
-    from glassnet.playground.session import Given
+    from glassnet.playground.state import Given
     from glassnet.playground.tables import TableFile
 
     if file is None and (target or ignore or reading):
@@ -43,8 +43,8 @@ def play(
     with listen(port) as listener:
         given = None
         if file is not None:
-            table = TableFile(file, file.name, repr(str(file)), reading, ignore or ())
-            given = Given(table, table.open(target))
+            options = {**reading, "ignore": ignore} if ignore else reading
+            given = Given.opened(TableFile(file, file.name, repr(str(file))), target, options)
         port = listener.getsockname()[1]
         server, address = make_server(port, given), f"http://{HOST}:{port}/"
         try:

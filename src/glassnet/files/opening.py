@@ -22,6 +22,8 @@ def open_cells(path: PathLike, options: ReadingOptions, hints: Hints, name: str 
         from glassnet.files.workbook import Workbook
 
         return Workbook(source, options, hints)
+    if start.startswith(b"%PDF"):
+        raise InputError(f"{source.name} is a PDF, not a table. Save the table as CSV, xlsx or Parquet.")
     if options.sheet is not None:
         raise InputError(f"{source.name} is not a workbook, so it has no sheets.", Advice("Leave out {}.", "sheet"))
     if start.startswith(b"PAR1") and not start[4:].isalnum() and start[4:5] not in b",;\t|":

@@ -62,7 +62,7 @@ class TextFile(CellFile):
         if len(start) >= _SAMPLE_BYTES:
             start = start[: max(start.rfind(b"\n"), start.rfind(b"\r")) + 1] or start
         text = start.decode(errors="replace")
-        if 20 * len(re.findall("[\x01-\x08\x0e-\x19]", text[:4096])) > len(text[:4096]) or text.startswith("%PDF"):
+        if 20 * len(re.findall("[\x01-\x08\x0e-\x19]", text[:4096])) > len(text[:4096]):
             raise InputError(f"{self.name} is not a table. glassnet reads CSV, TSV, gzip, xlsx and Parquet files.")
         if re.match(r'\s*(?:\[\s*)?\{\s*"|\s*<(?:\?xml|!doctype|html|table)', text, re.IGNORECASE):
             raise InputError(f"{self.name} holds JSON, XML or a web page. Save the table as CSV, xlsx or Parquet.")

@@ -1,1 +1,1 @@
-"""The playground: a page that draws a network while the real engine trains it. `glassnet play` serves it."""
+"""The playground: a page that draws a network while the real engine trains it, in a browser or a notebook."""

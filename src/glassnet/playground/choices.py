@@ -4,10 +4,9 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from glassnet.errors import InputError
-from glassnet.lessons import gradient, iris
 from glassnet.nn.activations import Activation
 from glassnet.nn.component import built_in, by_name, require_count, require_number
-from glassnet.nn.layers import Dense, Dropout, Layer, Standardize
+from glassnet.nn.layers import BatchNorm, Dense, Dropout, Layer, Standardize
 from glassnet.nn.losses import Loss
 from glassnet.nn.optimizers import SGD, Optimizer
 from glassnet.playground import limits
@@ -46,6 +45,7 @@ class Choices:
     seed: int = 0
     stop_at: int | None = None
     """The epoch at which playing pauses."""
+    batch_norm: bool = False
 
     def __post_init__(self) -> None:
         require_count("The number of hidden layers", len(self.hidden), 0, limits.MOST_LAYERS)
@@ -54,11 +54,16 @@ class Choices:
         require_count("The batch size", self.batch_size, most=limits.MOST_BATCH)
         require_count("The seed", self.seed, least=0)
         require_number("The rate", self.rate, zero=False)
+        limits.require_within("The rate", self.rate, limits.MOST_RATE)
+        limits.require_within("The dropout", self.dropout, limits.MOST_DROPOUT)
+        limits.require_within("The weight decay", self.weight_decay, limits.MOST_DECAY)
+        if self.batch_norm and self.hidden and self.batch_size < 2:
+            raise InputError("Batch norm compares the rows of a batch, so it needs a batch size of 2 or more.")
         if self.stop_at is not None:
             require_count("The epoch to pause at", self.stop_at, most=limits.MOST_EPOCHS)
-        if self.start not in STARTS:
-            raise InputError(f"Unknown start {self.start!r}. Choose from: {', '.join(STARTS)}.")
-        by_name(Activation, self.activation), Dropout(self.dropout), self.make_loss(), self.make_optimizer()
+        for setting, names in (options() | {"loss": [*_LOSS_NAMES]}).items():
+            if getattr(self, setting) not in names:
+                raise InputError(f"Unknown {setting} {getattr(self, setting)!r}. Choose from: {', '.join(names)}.")
 
     def make_layers(self, data: Dataset) -> list[Layer]:
         layers: list[Layer] = [Standardize()] if data.scaling == "layer" else []
@@ -66,6 +71,7 @@ class Choices:
             # Dropout is there even at a rate of 0, so that it can be switched on in the middle of a run.
             layers += [
                 Dense(width, **STARTS[self.start]),
+                *([BatchNorm()] if self.batch_norm else []),
                 by_name(Activation, self.activation)(),
                 Dropout(self.dropout),
             ]
@@ -86,6 +92,19 @@ class Choices:
     def differences(self, other: "Choices") -> set[str]:
         return {field.name for field in fields(self) if getattr(self, field.name) != getattr(other, field.name)}
 
+    def spelled(self, setting: str) -> str:
+        """One setting, as a curve's name gives it."""
+        value = getattr(self, setting)
+        if setting == "hidden":
+            return f"layers {', '.join(map(str, value))}" if value else "no hidden layer"
+        if setting == "batch_norm":
+            return "batch norm" if value else "no batch norm"
+        if setting == "loss":
+            return _LOSS_NAMES[value]
+        if setting == "start":
+            return f"start {value}"
+        return value if isinstance(value, str) else f"{setting.replace('_', ' ')} {value:.10g}"
+
     def suited_to(self, data: Dataset, before: Dataset | None = None) -> "Choices":
         """These choices, with the task's usual loss if theirs cannot be used or was chosen for another task."""
         same_task = before is None or bool(before.classes) == bool(data.classes)
@@ -100,13 +119,3 @@ def losses(data: Dataset) -> dict[str, str]:
 def options() -> dict[str, list[str]]:
     first, *others = built_in(Optimizer)
     return {"activation": [*built_in(Activation)], "start": [*STARTS], "optimizer": [first, MOMENTUM, *others]}
-
-
-LESSONS = {
-    "spiral": Choices(),
-    "iris": Choices(
-        (25, 25), "ReLU", 0.5, "Normal 0.1",
-        optimizer="AdaGrad", rate=iris.OPTIMIZERS["adagrad"].rate, batch_size=8, stop_at=1600,
-    ),
-    "gradient": Choices((), optimizer="SGD", rate=gradient.RATE, batch_size=1),
-}  # fmt: skip

@@ -1,16 +1,18 @@
 """One network on one dataset, from its starting weights to wherever training has got."""
 
 import time
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from glassnet.compute.memory import Array
+from glassnet.errors import InputError
 from glassnet.nn.layers import Dense, Layer
 from glassnet.nn.losses import SoftmaxCrossEntropy
 from glassnet.nn.network import Network
 from glassnet.playground import limits
-from glassnet.playground.choices import Choices
+from glassnet.playground.choices import LIVE, Choices
 from glassnet.playground.tables.dataset import Dataset
 
 _SLICE_SECONDS = 0.008  # Short enough that a control is felt in the very next frame.
@@ -51,6 +53,16 @@ class Run:
         return self.changes[-1].choices
 
     @property
+    def ran(self) -> tuple[Change, ...]:
+        """The settings that some batch has really used, or before the first batch those that it will use."""
+        ends = [*(change.batch for change in self.changes[1:]), self.batches]
+        used: list[Change] = []
+        for (batch, choices), end in zip(self.changes, ends, strict=True):
+            if end > batch and (not used or choices.differences(used[-1].choices) - {"stop_at"}):
+                used.append(Change(batch, replace(choices, stop_at=None)))
+        return tuple(used) or (Change(0, replace(self.choices, stop_at=None)),)
+
+    @property
     def layers(self) -> list[Layer]:
         """The network's layers, with the dropout rate that is now in use."""
         return self.choices.make_layers(self.data)
@@ -71,14 +83,11 @@ class Run:
     def examples(self, rows: Any) -> tuple[Array, Array]:
         return self.data.x[rows], self.y[rows]
 
-    def arrays_of(self, place: int) -> dict[str, Array]:
-        """One layer's arrays, under the names that its methods use."""
-        named = ((*name.partition("."), array) for name, array in self.net.arrays().items())
-        return {name: array for layer, _, name, array in named if layer == str(place)}
-
     def retune(self, choices: Choices) -> None:
         """Go on from here with other live settings."""
         before = self.choices
+        if not choices.differences(before) <= LIVE:
+            raise InputError("Those settings cannot change in the middle of a run.")
         self.changes.append(Change(self.batches, choices))
         if choices.make_optimizer() != before.make_optimizer():
             self.training.optimizer = choices.make_optimizer()
@@ -94,3 +103,21 @@ class Run:
     def measure(self) -> tuple[float, float | None]:
         """The training and the test loss, with dropout off."""
         return self.net.loss(*self.train), self.net.loss(*self.test) if self.test else None
+
+
+class Replay:
+    """Brings a new run to where an earlier one stood, by training it again. A seed always gives the same weights."""
+
+    def __init__(self, run: Run, changes: list[Change], batches: int) -> None:
+        self._run, self._changes, self._batches = run, changes, batches
+
+    @property
+    def done(self) -> bool:
+        return self._run.batches >= self._batches and not self._changes
+
+    def advance_briefly(self) -> None:
+        stop = min(self._changes[0].batch, self._batches) if self._changes else self._batches
+        if self._run.batches < stop:
+            self._run.advance_briefly(stop - self._run.batches)
+        elif self._changes:
+            self._run.retune(self._changes.pop(0).choices)

@@ -20,7 +20,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from glassnet.errors import InputError
 from glassnet.playground import limits, wire
-from glassnet.playground.session import Given
+from glassnet.playground.state import Given
 from glassnet.playground.worker import Worker
 
 HOST = "127.0.0.1"

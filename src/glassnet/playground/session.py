@@ -1,9 +1,8 @@
-"""One tab's playground: its data, its run and what it is looking at. Each `do_` method is a command of the page."""
+"""One tab's playground: its run and what it is looking at. Each `do_` method is a command of the page."""
 
-import shutil
 import tempfile
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,99 +10,47 @@ import numpy as np
 
 from glassnet.errors import InputError
 from glassnet.model.file import save_model
-from glassnet.playground import choices as choosing
-from glassnet.playground import limits, takeaway, views
-from glassnet.playground.choices import LESSONS, LIVE, Choices
-from glassnet.playground.run import Run
+from glassnet.playground import address as addresses
+from glassnet.playground import advice, limits, pins, takeaway, views
+from glassnet.playground.choices import LIVE
+from glassnet.playground.desk import Desk, Message
+from glassnet.playground.pins import Pin
 from glassnet.playground.steps import probe
 from glassnet.playground.steps.probe import Weight
 from glassnet.playground.steps.stepper import Stepper
-from glassnet.playground.tables import TableFile, sources
-from glassnet.playground.tables.dataset import Dataset
-from glassnet.playground.tables.plane import Plane
-from glassnet.playground.tables.sources import Selection
-
-Message = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Given:
-    """The file that was named on the command line, as it was read at the start."""
+class Session(Desk):
+    # The run.
 
-    file: TableFile
-    data: Dataset
-
-
-class Session:
-    run: Run
-    plane: Plane
-    _source: Selection
-
-    def __init__(self, send: Callable[[Message], None], given: Given | None = None) -> None:
-        self._send = send
-        self._files = sources.EXAMPLE_FILES | ({"given": given.file} if given else {})
-        self._folder: Path | None = None
-        self._uploads = self._edition = 0
-        self.playing = False
-        self.stepper: Stepper | None = None
-        self.weight: Weight | None = None
-        source = Selection("given") if given else Selection()
-        data = given.data if given else source.load(self._files)
-        self._use(source, data, Choices().suited_to(data))
-
-    def close(self) -> None:
-        if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
-
-    def do_data(self, **changes: Any) -> None:
-        """Another source, or the same one with other settings. A new source or target forgets what was chosen in it."""
-        forgotten: Message = (
-            {"target": None, "task": None} if "key" in changes else {"task": None} if "target" in changes else {}
-        )
-        source = replace(self._source, **forgotten | changes)
-        data = source.load(self._files)
-        self._use(source, data, self.run.choices.suited_to(data, self.run.data))
-
-    def do_upload(self, name: str, contents: bytes) -> None:
-        """The name is only ever shown. The bytes are kept under a name of our own, until the next upload."""
-        if len(contents) > limits.MOST_UPLOAD_BYTES:
-            raise InputError(f"{name} is past the playground's limit of {limits.MOST_UPLOAD_BYTES >> 20} MB.")
-        self._uploads += 1
-        file = TableFile(self._scratch(f"upload-{self._uploads}"), name, repr(name))
-        try:
-            file.path.write_bytes(contents)
-            data = file.open()
-        except Exception:
-            file.path.unlink(missing_ok=True)
-            raise
-        if older := self._files.get("upload"):
-            older.path.unlink()
-        self._files["upload"] = file
-        source = replace(self._source, key="upload", target=None, task=None)
-        self._use(source, data, self.run.choices.suited_to(data, self.run.data))
-
-    def do_lesson(self, name: str) -> None:
-        source, self.playing, self.stepper = replace(self._source, key=name), False, None
-        self._use(source, source.load(self._files), LESSONS[name])
-        if name == "gradient":
-            self.do_step()
-
-    def do_view(self, across: str, up: str | None) -> None:
-        self.plane = Plane(self.run.data, across, up, self._source.on_fixed_map)
-        self._send_scene()
-
-    def do_choose(self, afresh: bool = False, **changes: Any) -> None:
-        """A live setting changes the run as it goes, unless `afresh`. Any other starts it again."""
+    def do_choose(self, **changes: Any) -> None:
+        """A live setting changes the run as it goes, unless it has just been pinned. Any other starts it again."""
         choices = replace(self.run.choices, **changes).suited_to(self.run.data)
         changed = choices.differences(self.run.choices)
-        if changed <= LIVE and self.run.batches and not (afresh and changed - {"stop_at"}):
+        pinned = any(pin.shows(self.run) for pin in self.state.pins)
+        if changed <= LIVE and self.run.batches and not (pinned and changed - {"stop_at"}):
             self.run.retune(choices)
             self._keep_place()
-        else:
+        elif changed:
             self._restart(choices)
 
+    def do_fix(self, choices: Message, rows: int | None = None, leave_out: str | None = None) -> None:
+        """Apply a finding's advice, and play."""
+        if leave_out:
+            self.do_column(leave_out, used=False)
+        elif rows:
+            self.do_data(rows=rows)
+        elif choices:
+            self._restart(replace(self.run.choices, **choices))
+        self.do_play()
+
+    def do_speed(self, speed: str) -> None:
+        if speed not in addresses.SPEEDS:
+            raise InputError(f"There is no speed called {speed!r}.")
+        self.speed = speed
+
     def do_play(self) -> None:
-        self.playing, self.stepper = True, None
+        self.playing, self.stepper = not self.state.source.blank, None
 
     def do_pause(self) -> None:
         self.playing = False
@@ -116,7 +63,46 @@ class Session:
 
     def do_reset(self) -> None:
         self.playing = False
-        self._restart(self.run.choices)
+        self._restart(self.run.choices, undoable=self.run.batches > 0)
+
+    def do_pin(self) -> None:
+        self.playing, kept = False, self.state.pins
+        if not self.run.batches:
+            raise InputError("There is no curve to pin yet. Press Play first.")
+        if any(pin.shows(self.run) for pin in kept):
+            return
+        if len(kept) >= limits.MOST_PINS:
+            raise InputError(f"{limits.MOST_PINS} runs are pinned already. Unpin one to make room.")
+        colour = min({*range(limits.MOST_PINS)} - {pin.colour for pin in kept})
+        self._become(replace(self.state, pins=(*kept, Pin.of(self.run, colour))))
+
+    def do_unpin(self, colour: int) -> None:
+        self._become(replace(self.state, pins=tuple(pin for pin in self.state.pins if pin.colour != colour)))
+
+    def train_briefly(self, most: int) -> None:
+        """Train for a few milliseconds, and pause on reaching the epoch to pause at."""
+        run, stop_at = self.run, self.run.choices.stop_at
+        if run.epochs >= limits.MOST_EPOCHS:
+            raise InputError(f"A run in the playground ends after {limits.MOST_EPOCHS:,} epochs. Reset to start again.")
+        goal = (stop_at if stop_at and run.epochs < stop_at else limits.MOST_EPOCHS) * run.training.batches_per_epoch
+        run.advance_briefly(min(most, goal - run.batches))
+        self.playing = run.batches < goal
+
+    def replay_briefly(self) -> None:
+        assert self.replay is not None
+        self.replay.advance_briefly()
+        if self.replay.done:
+            self.replay = None
+            if self._place_to_step:
+                self.do_step(row=self._place_to_step[0], to=self._place_to_step[1])
+
+    def give_up(self) -> None:
+        """Start again after the numbers have overflowed, and keep the reason on show."""
+        lesson, self.playing = advice.blown_up(self.run), False
+        self._restart(self.run.choices, undoable=False)
+        self._blown_up = lesson
+
+    # Looking inside.
 
     def do_step(self, row: int | None = None, by: int = 0, to: int | None = None) -> None:
         """Open the step-through, or go to another row or stage of it."""
@@ -127,6 +113,14 @@ class Session:
         if self.weight:
             self.stepper.look_along(self.weight)
         self.stepper.move(by if to is None else to - self.stepper.stage)
+
+    def do_apply(self, batches: int) -> None:
+        """Make the update that was on show after this many batches. Asking twice makes it once."""
+        if self.stepper and batches == self.run.batches:
+            self.stepper = self.stepper.applied()
+
+    def do_next_batch(self) -> None:
+        self.stepper = self.stepper and Stepper(self.run)
 
     def do_watch(self) -> None:
         self.stepper = None
@@ -144,42 +138,41 @@ class Session:
         if chosen and self.stepper:
             self.stepper.look_along(chosen)
 
+    # What the page is sent.
+
     def do_script(self) -> None:
         self.playing = False
-        self._send({"kind": "script", "text": takeaway.as_script(self.run)})
+        self._send({"kind": "script", "name": f"train_{self._stem}.py", "text": takeaway.as_script(self.run)})
 
     def do_model(self) -> None:
-        path = self._scratch("model.glassnet")
-        save_model(takeaway.scored_model(self.run), path)
-        stem = self.run.data.name.partition(".")[0] if self._source.key in ("given", "upload") else self._source.key
-        self._send({"kind": "model", "name": f"{stem or 'model'}.glassnet", "bytes": np.fromfile(path, np.uint8)})
-
-    def train_briefly(self, most: int) -> None:
-        """Train for a few milliseconds, and pause on reaching the epoch to pause at."""
-        run, stop_at = self.run, self.run.choices.stop_at
-        if run.epochs >= limits.MOST_EPOCHS:
-            raise InputError(f"A run in the playground ends after {limits.MOST_EPOCHS:,} epochs. Reset to start again.")
-        goal = (stop_at if stop_at and run.epochs < stop_at else limits.MOST_EPOCHS) * run.training.batches_per_epoch
-        run.advance_briefly(min(most, goal - run.batches))
-        self.playing = run.batches < goal
+        with tempfile.TemporaryDirectory(prefix="glassnet-play-") as folder:
+            save_model(takeaway.scored_model(self.run), path := Path(folder, "model.glassnet"))
+            self._send({"kind": "model", "name": f"{self._stem}.glassnet", "bytes": np.fromfile(path, np.uint8)})
 
     def frame(self, exact: bool) -> Message:
         """All that changes as the run goes on. An `exact` one measures every row, at this very batch."""
-        run, training = self.run, self.run.training
+        state, run, training = self.state, self.run, self.run.training
         frame = {
             "kind": "frame",
             "playing": self.playing,
+            "speed": self.speed,
+            "replaying": self.replay is not None,
+            "awaited": self._awaited and self._awaited[0],
+            "undo": bool(self._timeline.past),
+            "redo": bool(self._timeline.future),
+            "preset": state.preset,
             "choices": asdict(run.choices),
-            "changed": any(change.choices.differences(run.choices) - {"stop_at"} for change in run.changes),
+            "legend": pins.legend(state.pins, run),
+            "pinned": any(pin.shows(run) for pin in state.pins),
             "widths": run.widths,
             "biased": f"{run.dense[-1]}.bias" in run.net.parameters,
             "epoch": training.epochs_done,
             "batch": run.batches % training.batches_per_epoch,
             "batches": training.batches_per_epoch,
-            "network": views.network(run, self.plane),
-            "regions": views.regions(run, self.plane, fine=exact and not self.playing),
+            "network": views.network(run, state.plane),
+            "regions": views.regions(run, state.plane, fine=exact and not self.playing),
             "curves": views.curves(run, exact),
-            "scores": views.scores(run, self.plane, exact),
+            "scores": views.scores(run, state.plane, exact),
         }
         if self.stepper:
             frame["step"], frame["probe"] = self.stepper.describe(self.weight)
@@ -187,68 +180,20 @@ class Session:
 
     def asides(self) -> Message:
         """What costs too much for every frame: the findings, and the probe of a weight while watching."""
-        if self.stepper:
+        if self.stepper or self.replay:
             return {}
+        lessons = advice.lessons(self.run, self.state.source)
+        if lessons is None and self._blown_up:
+            lessons = [self._blown_up]
         probed = self.weight and probe.on_training_rows(self.run, self.weight)
-        return {"findings": views.findings(self.run), "probe": probed}
+        return {"findings": lessons and [*map(asdict, lessons)], "probe": probed}
+
+    @property
+    def _stem(self) -> str:
+        file = self.state.own_file
+        return (file.name.partition(".")[0] if file else self.state.source.key) or "model"
 
     def _train_by_hand(self, batches: int) -> None:
         self.playing = False
         self.run.training.advance(batches)
-        self.stepper = self.stepper and Stepper(self.run)
-
-    def _use(self, source: Selection, data: Dataset, choices: Choices) -> None:
-        self.plane, self.run = Plane.telling(data, source.on_fixed_map), Run(data, choices)
-        self._source, self.weight = source, None
-        self._edition += 1
-        self.stepper = self.stepper and Stepper(self.run)
-        self._send_scene()
-
-    def _restart(self, choices: Choices) -> None:
-        self.run = Run(self.run.data, choices)
-        if self.weight and not self.weight.exists(self.run):
-            self.weight = None
-        self._keep_place()
-
-    def _keep_place(self) -> None:
-        """Work the same stage out again, after a setting has changed."""
-        if old := self.stepper:
-            self.stepper = Stepper(
-                self.run, None if old.walk.in_batch and old.walk.run is not self.run else old.walk.row
-            )
-            here = old.stages[old.stage]
-            self.stepper.move(self.stepper.stages.index(here) if here in self.stepper.stages else 0)
-            self.do_step()
-
-    def _scratch(self, name: str) -> Path:
-        self._folder = self._folder or Path(tempfile.mkdtemp(prefix="glassnet-play-"))
-        return self._folder / name
-
-    def _send_scene(self) -> None:
-        data, source = self.run.data, self._source
-        file = self._files.get(source.key)
-        self._send({
-            "kind": "scene",
-            "sources": sources.menu(self._files),
-            "source": {
-                "key": source.key, "rows": source.rows, "noise": source.noise, "shape": source.key in sources.SHAPES
-            },
-            "options": choosing.options(),
-            "losses": choosing.losses(data),
-            "limits": {
-                "layers": limits.MOST_LAYERS, "units": limits.MOST_UNITS, "shown": limits.SHOWN_UNITS,
-                "upload": limits.MOST_UPLOAD_BYTES, "points": limits.MOST_DRAWN_POINTS,
-            },
-            "edition": self._edition,
-            "name": data.name,
-            "notes": data.notes,
-            "targets": file.columns if file else [],
-            "target": data.target.name,
-            "classes": data.classes,
-            "pens": sources.PENS,
-            "inputs": data.input_names,
-            "outputs": data.output_names,
-            "train": len(data.split.train),
-            "test": len(data.split.held_out),
-            "plane": self.plane.describe(),
-        })  # fmt: skip
+        self.do_next_batch()

@@ -14,14 +14,13 @@ from glassnet.nn.layers import Standardize
 from glassnet.nn.network import Network
 from glassnet.playground.run import Run
 
-_EPOCHS_OF_AN_UNSTARTED_RUN = 100
 _STRETCH = 4  # Scores that aim at 0 and 1 lie too close together for any usual temperature.
 
 
 def as_model(run: Run) -> Model:
     """A copy of the network as it is now, behind the column handling that turns a table's rows into its inputs."""
     data, choices = run.data, run.choices
-    history = copy.copy(run.training.history)
+    history = copy.deepcopy(run.training.history)
     history.validation_loss = history.validation_loss if run.test else []
     settings = Settings(
         choices.hidden, choices.activation, choices.dropout, type(run.training.optimizer).__name__,
@@ -45,6 +44,11 @@ def scored_model(run: Run) -> Model:
         rows, outputs = problem.subset(run.data.split.held_out), model.from_scores(run.net.scores(run.test[0]), run.net)
         model.score = score(model.target, rows, outputs, f"the playground's {len(rows):,} test rows")
     return model
+
+
+def as_network(run: Run) -> Network:
+    """A copy of the network as it is now."""
+    return Network.restore(run.net.describe() | {"layers": [*map(component.describe, run.layers)]}, run.net.arrays())
 
 
 def _behind_encoding(run: Run) -> Network:
@@ -74,10 +78,21 @@ def as_script(run: Run) -> str:
     lines += ["    ],", f"    loss={_typed(first.make_loss())},", f"    {options},", ")"]
     if first.starts_from_lesson(data):
         lines.append(f'net.parameters["0.weight"] = {data.weights}')
-    lines += [*_training(run), "", 'print("training loss", net.loss(x[~test], y[~test]))']
-    if run.test:
-        lines.append('print("test loss", net.loss(x[test], y[test]))')
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, *_training(run), "", *_scoring(run)]) + "\n"
+
+
+def _scoring(run: Run) -> list[str]:
+    sides = '("training", ~test), ("test", test)' if run.test else '("training", ~test)'
+    if run.data.classes:
+        truth = "y[rows].argmax(axis=1)" if run.one_hot else "y[rows]"
+        measure, shown = f"np.mean(net.predict(x[rows]).argmax(axis=1) == {truth})", "accuracy {score:.1%}"
+    else:
+        measure, shown = "1 - np.mean((net.predict(x[rows]) - y[rows]) ** 2) / np.var(y[rows])", "R squared {score:.3f}"
+    return [
+        f"for side, rows in [{sides}]:",
+        f"    score = {measure}",
+        f'    print(f"{{side}} {shown}, loss {{net.loss(x[rows], y[rows]):.5g}}")',
+    ]
 
 
 def _training(run: Run) -> list[str]:
@@ -92,10 +107,10 @@ def _training(run: Run) -> list[str]:
         if edits:
             steps += ([f"training.advance({batch - done})"] if batch > done else []) + edits
             done = batch
-    if not steps and run.epochs.is_integer():
-        epochs = int(run.epochs) or first.stop_at or _EPOCHS_OF_AN_UNSTARTED_RUN
-        return ["history = net.fit(", f"    {start}, epochs={epochs}, {rest}", ")"]
-    steps += [f"training.advance({run.batches - done})"] if run.batches > done else []
+    if not steps and run.batches and run.epochs.is_integer():
+        return ["history = net.fit(", f"    {start}, epochs={run.training.epochs_done}, {rest}", ")"]
+    if run.batches > done or not steps:
+        steps.append(f"training.advance({run.batches - done})")
     return ["training = net.training(", f"    {start}, {rest}", ")  # It advances by a number of batches.", *steps]
 
 

@@ -5,18 +5,15 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute.memory import Array
-from glassnet.insight.findings.of_networks import network_findings
-from glassnet.insight.findings.rules import ignored_class
 from glassnet.insight.sampling import sample_rows
-from glassnet.nn.history import History
 from glassnet.playground.limits import SHOWN_UNITS
 from glassnet.playground.run import Run
-from glassnet.playground.tables import on_the_page
 from glassnet.playground.tables.plane import Plane
 
 _CURVE_POINTS = 400
 _ROWS_SCORED_LIVE = 1_000
 _SCATTERED_ROWS = 300
+_GALLERY_ROWS = 48
 
 
 def shown(matrix: Array) -> Array:
@@ -25,7 +22,12 @@ def shown(matrix: Array) -> Array:
 
 
 def network(run: Run, plane: Plane) -> dict[str, Any]:
-    """The weights, and each unit's response across the plane, from -127 to 127."""
+    """The weights, and for each unit its picture or its response across the plane, from -127 to 127."""
+    weights = [shown(run.net.parameters[f"{place}.weight"]) for place in run.dense]
+    return {"weights": weights, "maps": _pictures(run) if run.data.picture_side else _responses(run, plane)}
+
+
+def _responses(run: Run, plane: Plane) -> list[Array]:
     x = plane.unit_inputs
     trace = run.net.trace(x, run.y[np.zeros(len(x), int)])  # The answers play no part in the outputs.
     entering = [trace.inputs, *trace.outputs]
@@ -33,11 +35,37 @@ def network(run: Run, plane: Plane) -> dict[str, Any]:
     for values in [*(entering[place] for place in run.dense), trace.predictions]:
         units = values[:, :SHOWN_UNITS].T
         maps.append((units * (127 / np.maximum(np.abs(units).max(axis=1, keepdims=True), 1))).astype(np.int8))
-    return {"weights": [shown(run.net.parameters[f"{place}.weight"]) for place in run.dense], "maps": maps}
+    return maps
+
+
+def _pictures(run: Run) -> list[Array]:
+    """An input is its pixel, a first-layer unit its weights, and a later one the ink that goes with its output."""
+    x, y = run.examples(run.data.split.train[sample_rows(len(run.data.split.train), _SCATTERED_ROWS)])
+    trace = run.net.trace(x, y)
+    later = [*(trace.outputs[place - 1] for place in run.dense[1:]), trace.predictions][1:]
+    columns = [np.eye(x.shape[1]), run.net.parameters[f"{run.dense[0]}.weight"].T]
+    columns += [(values - values.mean(axis=0)).T @ (x - x.mean(axis=0)) for values in later]
+    scaled = (127 * units / np.maximum(np.abs(units).max(axis=1, keepdims=True), 1e-6) for units in columns)
+    return [units[:SHOWN_UNITS].astype(np.int8) for units in scaled]
+
+
+def gallery(run: Run) -> dict[str, Any]:
+    """Test pictures with their guesses, the mistakes first. It takes the place of the map."""
+    data, rows = run.data, run.data.split.held_out
+    guesses = run.net.predict(data.x[rows], threads=1).argmax(axis=1)
+    first = np.argsort(guesses == data.y[rows], kind="stable")[:_GALLERY_ROWS]
+    return {
+        "pixels": (127 * data.x[rows[first]]).astype(np.int8),
+        "guesses": guesses[first].astype(np.int32),
+        "answers": data.y[rows[first]].astype(np.int32),
+        "numbers": rows[first].astype(np.int32) + 1,
+    }
 
 
 def regions(run: Run, plane: Plane, fine: bool) -> dict[str, Any]:
     """For classes: each cell's likeliest one, its lead over the next, and the shown rows that are predicted wrong."""
+    if run.data.picture_side:
+        return {"gallery": gallery(run)}
     outputs = run.net.predict(plane.fine_inputs if fine else plane.map_inputs, threads=1)
     if not run.data.classes:
         return {"surface": plane.truth_shares(outputs)}
@@ -67,13 +95,15 @@ def curves(run: Run, exact: bool) -> dict[str, Any]:
 
 def scores(run: Run, plane: Plane, exact: bool) -> dict[str, Any]:
     """Accuracy or R squared for each side, and the test rows' mistakes. Unless `exact`, of a sample of the rows."""
-    data, result = run.data, dict[str, Any]()
+    data, result = run.data, dict[str, Any](written={})
     for side, rows in [("train", data.split.train), ("test", data.split.held_out)]:
         if not len(rows):
             continue
         rows = rows if exact else rows[sample_rows(len(rows), _ROWS_SCORED_LIVE)]
         truth, outputs = data.y[rows], run.net.predict(data.x[rows], threads=1)
         result[side] = data.target.measure(truth, outputs.astype(float))["accuracy" if data.classes else "r2"]
+        if result[side] is not None:  # As a script prints it. JavaScript would round a half the other way.
+            result["written"][side] = format(result[side], ".1%" if data.classes else ".3f")
         if side == "train":
             continue
         result["rows"] = len(rows)
@@ -86,16 +116,3 @@ def scores(run: Run, plane: Plane, exact: bool) -> dict[str, Any]:
                 plane.truth_shares(outputs[::step]),
             )
     return result
-
-
-def findings(run: Run) -> list[dict[str, Any]] | None:
-    """None until an epoch is done, since a network that has not trained yet has nothing wrong with it."""
-    if not run.training.epochs_done:
-        return None
-    data, history = run.data, run.training.history if run.test else History(run.training.history.train_loss)
-    named = data.classes if data.classes and not run.one_hot else None
-    found = [data.leak, *network_findings(run.net, history, *run.train, run.test, classes=named, watched="test")]
-    if run.one_hot:  # Only the playground knows that this loss is being used for classes.
-        x, y = run.test or run.train
-        found.append(ignored_class(y.argmax(axis=1), run.net.predict(x, threads=1).argmax(axis=1), data.classes))
-    return [finding.describe(on_the_page) for finding in filter(None, found)]

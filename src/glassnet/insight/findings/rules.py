@@ -167,7 +167,9 @@ def undertrained(
                 f"{figure(losses[-1])} over the last {span:,} of {len(losses):,} epochs."
             )
     if not evidence and improving and updates is not None and updates < FEW_UPDATES and losses[-1] > 0.1 * guessing:
-        evidence = f"The weights were updated only {updates} times, and the {which} loss was lowest at the very end."
+        evidence = (
+            f"The weights had only {counted(updates, 'update')}, and the {which} loss was lowest at the very end."
+        )
     if not evidence and min(history.train_loss) > 1.1 * guessing:
         evidence = f"The training loss stayed above {min(history.train_loss):.3g}; guessing gets {guessing:.3g}."
     if not evidence:

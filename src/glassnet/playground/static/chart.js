@@ -88,7 +88,7 @@ export function axes({ pen, width, height }, across, up, square = false) {
   const box = {
     left: Math.max(room, 18) + (up.name ? 22 : 6),
     top: 6,
-    right: width - 10,
+    right: width - 14,
     bottom: height - (across.name ? 30 : 16),
   };
   if (square) {

@@ -21,9 +21,20 @@ const CLASSES = [
 ];
 
 /** Past the eighth class the colours come round again, each time darker. @param {number} number */
-export function classColour(number) {
+export function ownColour(number) {
   return CLASSES[number % CLASSES.length].map((part) => part * 0.68 ** Math.floor(number / CLASSES.length));
 }
+
+/** @type {number[]} */
+let pens = [];
+
+/** A drawing's classes keep their pens' colours, whichever pens were used. @param {number[]} numbers */
+export function useColours(numbers) {
+  pens = numbers;
+}
+
+/** @param {number} number */
+export const classColour = (number) => ownColour(pens[number] ?? number);
 
 /** @param {Rgb} colour @param {number} strength From 0, which is white, to 1. */
 export function paled(colour, strength) {

@@ -1,9 +1,7 @@
 // The header and the settings. They only send commands, and show what the server then says is so.
 
 /** @import {Frame, Scene} from "./types.js" */
-import { runWasPinned } from "./curves.js";
-import { button, count, fill, get, input, offer, plainly, select, several, write } from "./dom.js";
-import { showText } from "./files.js";
+import { button, count, fill, get, input, make, offer, plainly, refill, select, several, write } from "./dom.js";
 import { command } from "./link.js";
 
 /** @type {Record<string, number[]>} */
@@ -17,40 +15,36 @@ const POINTS = [40, 100, 400, 2000, 20000];
 
 /** @param {Record<string, unknown>} changes */
 export function choose(changes) {
-  command("choose", { ...changes, afresh: runWasPinned() });
+  command("choose", changes);
 }
 
 export function connectControls() {
   get("play").onclick = () => command(get("play").classList.contains("playing") ? "pause" : "play");
-  for (const name of ["epoch", "batch", "reset", "watch", "step", "script", "model"]) {
+  for (const name of ["epoch", "batch", "reset", "undo", "redo", "pin", "watch", "step", "script", "model"]) {
     get(name).onclick = () => command(name);
   }
-  for (const name of ["spiral", "iris", "gradient"]) get(`lesson-${name}`).onclick = () => command("lesson", { name });
+  get("settings").onclick = () => {
+    get("settings").ariaExpanded = String(document.body.classList.toggle("settings"));
+  };
   get("speed").onchange = () => command("speed", { speed: select("speed").value });
 
   get("source").onchange = () => command("data", { key: select("source").value });
   for (const id of ["target", "task"]) get(id).onchange = () => command("data", { [id]: select(id).value });
-  for (const id of ["noise", "rows"]) get(id).oninput = () => command("data", { [id]: Number(input(id).value) });
+  get("rows").onchange = () => command("data", { rows: Number(select("rows").value) });
+  let continuing = false;
+  get("noise").oninput = () => {
+    command("data", { noise: Number(input("noise").value), continuing });
+    continuing = true;
+  };
+  get("noise").onchange = () => {
+    continuing = false;
+  };
 
   for (const id of ["activation", "start", "loss", "optimizer"])
     get(id).onchange = () => choose({ [id]: select(id).value });
   for (const id of [...Object.keys(STEPS), "seed"]) get(id).onchange = () => choose({ [id]: Number(input(id).value) });
   get("stop_at").onchange = () => choose({ stop_at: Number(input("stop_at").value) || null });
-  addEventListener("keydown", pressShortcut);
-}
-
-/** @param {KeyboardEvent} event */
-function pressShortcut(event) {
-  const target = /** @type {HTMLElement} */ (event.target);
-  if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (target.closest("input, select, dialog") || (event.key === " " && target.closest("button"))) return;
-  const stepping = document.body.dataset.mode === "step";
-  /** @type {Record<string, string>} */
-  const buttons = stepping ? { s: "watch", arrowright: "next", arrowleft: "back" } : { s: "step", p: "pin" };
-  const id = { " ": "play", e: "epoch", b: "batch", r: "reset", ...buttons }[event.key.toLowerCase()];
-  if (!id) return;
-  event.preventDefault();
-  button(id).click();
+  get("batch_norm").onchange = () => choose({ batch_norm: input("batch_norm").checked });
 }
 
 /** @param {Scene} scene @param {Frame} frame */
@@ -60,6 +54,8 @@ export function showProgress(scene, frame) {
   write("batches", counted && frame.batch ? `+ ${count(frame.batch)} of ${count(frame.batches)} batches` : "");
   write("play", frame.playing ? "Pause" : "Play");
   get("play").classList.toggle("playing", frame.playing);
+  button("undo").disabled = !frame.undo;
+  button("redo").disabled = !frame.redo;
   get("watch").ariaPressed = String(!frame.step);
   get("step").ariaPressed = String(Boolean(frame.step));
   write("counts", `${count(scene.train)} training, ${several(scene.test, "test row")}`);
@@ -67,7 +63,7 @@ export function showProgress(scene, frame) {
 
 /** Call it only once every command has had its answer, or it would undo what the user has just set.
  * @param {Scene} scene @param {Frame} frame */
-export function showSettings(scene, { choices }) {
+export function showSettings(scene, { choices, speed, preset }) {
   const { key, rows, noise, shape } = scene.source;
   offer("source", Object.entries(scene.sources), key);
   const shown = { shape, file: scene.targets.length > 0, drawing: key === "drawn" };
@@ -76,12 +72,21 @@ export function showSettings(scene, { choices }) {
   }
   input("noise").value = String(noise);
   write("noise-now", noise.toFixed(2));
-  offer("rows", plainly(POINTS), rows);
+  offer("rows", plainly([...new Set([...POINTS, rows])]), rows);
   offer("target", plainly(scene.targets), scene.target);
   select("task").value = scene.classes.length ? "classify" : "regress";
-  get("notes").hidden = !scene.notes.length;
-  write("notes", several(scene.notes.length, "note"));
-  get("notes").onclick = () => showText(`How ${scene.name} was read`, scene.notes.join("\n\n"));
+  select("speed").value = speed;
+  input("batch_norm").checked = choices.batch_norm;
+  refill(get("presets"), scene.presets, () =>
+    Object.entries(scene.presets).map(([name, preset]) =>
+      make(
+        "button",
+        { id: `lesson-${name}`, title: preset.watch, onclick: () => command("lesson", { name }) },
+        preset.name,
+      ),
+    ),
+  );
+  for (const name of Object.keys(scene.presets)) get(`lesson-${name}`).ariaPressed = String(name === preset);
 
   offer("loss", Object.entries(scene.losses), choices.loss);
   for (const [id, names] of Object.entries(scene.options)) offer(id, plainly(names), choices[id]);

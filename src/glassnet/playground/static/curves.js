@@ -1,54 +1,35 @@
 // The loss curves, over those of the runs that are pinned.
 
 /** @import {Ticks} from "./chart.js" */
-/** @import {Choices, Curves, Frame, Scene} from "./types.js" */
+/** @import {Curves, Frame, Pin, Scene} from "./types.js" */
 import { axes, clip, dot, label, line, sheet, tickLabel, ticks } from "./chart.js";
 import { INK } from "./colours.js";
 import { count, figure, get, input, make, refill, tinted, write } from "./dom.js";
-import { command, latest } from "./link.js";
+import { command } from "./link.js";
 
-/** @typedef {{curves: Curves, choices: Choices, changed: boolean, colour: string}} Pin */
+/** @typedef {{curves: Curves, colour: string, name: string, changes: number[], pin?: Pin}} Drawn */
 
-const COLOURS = ["#d55e00", "#009e73", "#cc79a7"];
-/** @type {Record<string, string>} */
-const WORDS = { hidden: "layers", batch_size: "batch", weight_decay: "decay", optimizer: "", activation: "", loss: "" };
+const COLOURS = ["#d55e00", "#009e73", "#cc79a7", "#0072b2", "#e69f00", "#56b4e9"];
 
-/** @type {Pin[]} */
-let pins = [];
-/** @type {{frame: Frame, edition: number} | null} */
-let shown = null;
-let pinAfter = Number.POSITIVE_INFINITY; // The command that pauses a run that is to be pinned.
-
-/** Whether the run on show is the one last pinned, so that a change of setting should start the next. */
-export function runWasPinned() {
-  /** @param {Curves | undefined} curves */
-  const end = (curves) => String([curves?.epochs.at(-1), curves?.train.at(-1)]);
-  return pins.length > 0 && end(pins.at(-1)?.curves) === end(shown?.frame.curves);
-}
-
-/** @param {Scene} scene @param {Frame} frame @param {() => void} redraw */
-export function drawCurves(scene, frame, redraw) {
-  if (shown?.edition !== scene.edition) pins = []; // Losses on other rows cannot be compared.
-  shown = { frame, edition: scene.edition };
+/** @param {Scene} scene @param {Frame} frame @param {Pin[]} pins @param {() => void} redraw */
+export function drawCurves(scene, frame, pins, redraw) {
   write("train-loss", figure(frame.curves.train.at(-1)));
   write("test-loss", figure(frame.curves.test?.at(-1)));
   get("log").onchange = redraw;
-  get("pin").onclick = () => {
-    command("pause");
-    pinAfter = latest();
-  };
-  if (frame.seen >= pinAfter && frame.curves.epochs.length > 1 && !runWasPinned()) {
-    pins = pins.slice(1 - COLOURS.length);
-    const colour = COLOURS.find((free) => pins.every((pin) => pin.colour !== free)) ?? INK;
-    pins.push({ curves: frame.curves, choices: structuredClone(frame.choices), changed: frame.changed, colour });
-  }
-  if (frame.seen >= pinAfter) pinAfter = Number.POSITIVE_INFINITY;
-  showPins(scene, frame, redraw);
+  /** @type {Drawn[]} */
+  const runs = pins.map((pin, place) => ({
+    curves: pin.curves,
+    colour: COLOURS[pin.colour],
+    pin,
+    ...frame.legend[place],
+  }));
+  if (!frame.pinned) runs.push({ curves: frame.curves, colour: INK, ...frame.legend[pins.length] });
+  showLegend(runs.length > 1 || frame.pinned || runs[0].name ? runs : [], frame.pinned);
   const scaled = scene.targets.length && !scene.classes.length ? ", of the standardised target" : "";
-  plot([...pins, { curves: frame.curves, colour: INK }], `by epoch, with dropout off${scaled}`);
+  plot(runs, `by epoch, with dropout off${scaled}`);
 }
 
-/** @param {{curves: Curves, colour: string}[]} runs @param {string} note */
+/** @param {Drawn[]} runs @param {string} note */
 function plot(runs, note) {
   const on = sheet("curves");
   const logged = input("log").checked;
@@ -61,45 +42,33 @@ function plot(runs, note) {
   /** @type {Ticks} */
   const marks = logged ? ticks(low, high, 5, 1).map(([power]) => [power, tickLabel(10 ** power)]) : ticks(low, high, 5);
   const { box, x, y } = axes(on, { low: 0, high: last, ticks: ticks(0, last, 7, 1) }, { low, high, ticks: marks });
-  label(on.pen, note, box.right, box.top + 2, { align: "right" });
+  label(on.pen, note, box.right, box.top + 2, { align: "right", room: box.right - box.left });
   clip(on.pen, box, 4);
-  for (const { curves, colour } of runs) {
+  for (const { curves, colour, changes } of runs) {
+    for (const epoch of changes) line(on.pen, [x(epoch), x(epoch)], [box.top + 10, box.bottom], colour, 1, [1, 3]);
     for (const losses of [curves.train, curves.test]) {
       if (!losses) continue;
-      const [xs, ys] = [curves.epochs.map(x), losses.map((loss) => y(height(loss)))];
+      const [xs, ys] = [Array.from(curves.epochs, x), Array.from(losses, (loss) => y(height(loss)))];
       const test = losses === curves.test;
-      const own = colour === INK && runWasPinned();
-      if (!own) line(on.pen, xs, ys, colour, test ? 2 : 1.4, test ? [] : [4, 3]);
+      line(on.pen, xs, ys, colour, test ? 2 : 1.4, test ? [] : [4, 3]);
       dot(on.pen, xs[xs.length - 1], ys[ys.length - 1], 3, colour);
     }
   }
 }
 
-/** Each pinned run is named by the settings in which the runs on show differ.
- * @param {Scene} scene @param {Frame} frame @param {() => void} redraw */
-function showPins(scene, frame, redraw) {
-  const differing = Object.keys(frame.choices).filter(
-    (key) => key !== "stop_at" && pins.some((pin) => String(pin.choices[key]) !== String(frame.choices[key])),
-  );
-  /** @param {Pin} pin */
-  const describe = ({ choices, curves, changed }) => {
-    const value = (/** @type {string} */ key) =>
-      key === "loss" ? scene.losses[choices.loss] : String(choices[key]) || "none";
-    const name = differing.map((key) => `${WORDS[key] ?? key} ${value(key)}`.trim()).join(", ");
+/** Each curve is named by the settings that it ran, where those differ. @param {Drawn[]} runs @param {boolean} pinned */
+function showLegend(runs, pinned) {
+  const texts = runs.map(({ curves, name, pin }) => {
+    if (!pin) return `Now: ${name || "the same settings"}`;
     const result = `${curves.test ? "test" : "training"} ${figure((curves.test ?? curves.train).at(-1))}`;
-    const next = name || (runWasPinned() ? "now change a setting, and play" : "the same settings");
-    return `Pinned: ${next}${changed ? " (changed on the way)" : ""} · ${result} at epoch ${count(Math.floor(curves.epochs.at(-1) ?? 0))}`;
-  };
-  const texts = pins.map(describe);
-  refill(get("pins"), [texts, pins.map((pin) => pin.colour)], () =>
-    pins.map((pin, place) => {
-      const onclick = () => {
-        pins = pins.filter((other) => other !== pin);
-        redraw();
-      };
-      const swatch = tinted(make("i", { className: "line" }), pin.colour);
-      const text = make("span", { title: texts[place] }, texts[place]);
-      return make("li", {}, swatch, text, make("button", { onclick, ariaLabel: "Unpin this run" }, "✕"));
+    const unnamed = pinned ? "now change a setting, and play" : "the same settings";
+    return `Pinned: ${name || unnamed} · ${result} at epoch ${count(Math.floor(curves.epochs.at(-1) ?? 0))}`;
+  });
+  refill(get("pins"), [texts, runs.map((run) => run.colour)], () =>
+    runs.map(({ colour, pin }, place) => {
+      const onclick = () => command("unpin", { colour: pin?.colour });
+      const unpin = pin ? make("button", { onclick, ariaLabel: "Unpin this run" }, "✕") : "";
+      return make("li", {}, tinted(make("i", { className: "line" }), colour), make("span", {}, texts[place]), unpin);
     }),
   );
 }

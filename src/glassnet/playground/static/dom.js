@@ -103,3 +103,27 @@ export function figure(value, decimals = 4) {
   const text = long ? value.toExponential(Math.max(decimals - 2, 0)) : value.toFixed(Math.max(decimals - whole, 0));
   return (Number.isInteger(value) && size < 1e5 ? String(value) : text).replaceAll("-", "−").replace("e+", "e");
 }
+
+/** Below this, a finite difference cannot tell a gradient from rounding. steps/probe.py has its twin. */
+export const ABOUT_ZERO = 1e-8;
+
+/** A number of the step-through, with no more digits than both ways to a gradient agree on.
+ * @param {number} value */
+export function workedFigure(value, decimals = 4) {
+  if (value && Math.abs(value) < ABOUT_ZERO) return "≈ 0";
+  return figure(value, Math.abs(value) < 1e-6 ? Math.min(decimals, 3) : decimals);
+}
+
+/** Long names without the start and the end that they all share, so that they still differ when cut short.
+ * @param {string[]} names */
+export function distinct(names) {
+  if (names.length < 2 || names.every((name) => name.length <= 10)) return names;
+  const words = names.map((name) => name.split(/(?<=[\s_.:-])/));
+  const shared = (/** @type {number} */ at) =>
+    words.every((each) => each.length > 1 && each.at(at) === words[0].at(at));
+  while (shared(0)) for (const each of words) each.shift();
+  while (shared(-1)) for (const each of words) each.pop();
+  return words.map((each, place) =>
+    each.join("") === names[place] ? names[place] : each.join("").replace(/[\s_.:-]$/, ""),
+  );
+}

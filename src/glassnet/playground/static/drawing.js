@@ -3,22 +3,16 @@
 /** @import {Box, Pen} from "./chart.js" */
 /** @import {Scene} from "./types.js" */
 import { dot } from "./chart.js";
-import { classColour, css, INK } from "./colours.js";
+import { css, INK, ownColour } from "./colours.js";
 import { get, make, refill, tinted } from "./dom.js";
-import { showProblem } from "./files.js";
 import { command } from "./link.js";
 
 /** @type {Record<string, number[]>} */
 const MOVES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 const GAP = 0.03; // Between the points of a stroke, as a share of the map.
 
-/** @type {number[][] | null} Each point's x, y and pen. It is null until the server has shown the first drawing. */
-let points = null;
-let [chosenPen, cursor, active] = [0, [0.5, 0.5], false];
+let [chosenPen, cursor, active, stroking] = [0, [0.5, 0.5], false, false];
 let redraw = () => {};
-
-/** A network cannot be trained on no rows, so the server is told only of the first new point. */
-export const isBlank = () => active && points?.length === 0;
 
 /** @param {() => void} onChange */
 export function connectDrawing(onChange) {
@@ -28,13 +22,12 @@ export function connectDrawing(onChange) {
 
 /** @param {Scene} scene */
 export function showPens(scene) {
-  const { plane } = scene;
   active = scene.source.key === "drawn";
-  for (const control of document.querySelectorAll(".needs-data")) control.toggleAttribute("disabled", isBlank());
-  document.body.classList.toggle("blank", isBlank());
+  for (const control of document.querySelectorAll(".needs-data"))
+    control.toggleAttribute("disabled", scene.source.blank);
+  document.body.classList.toggle("blank", scene.source.blank);
   get("map").classList.toggle("drawing", active);
   if (!active) return;
-  points ??= Array.from(plane.answers, (pen, row) => [...valuesAt(scene, [plane.x[row], plane.y[row]]), pen]);
   refill(get("pens"), chosenPen, () => [
     ...scene.pens.map((name, pen) => {
       const onclick = () => {
@@ -42,16 +35,10 @@ export function showPens(scene) {
         redraw();
       };
       const properties = { onclick, ariaLabel: `Draw class ${name}`, ariaPressed: String(pen === chosenPen) };
-      return tinted(make("button", properties, name), css(classColour(pen)));
+      return tinted(make("button", properties, name), css(ownColour(pen)));
     }),
-    make("button", { onclick: clear }, "Clear"),
+    make("button", { onclick: () => command("clear") }, "Clear"),
   ]);
-}
-
-function clear() {
-  points = [];
-  command("watch");
-  command("reset");
 }
 
 /** @param {Scene} scene @param {number[]} shares */
@@ -63,18 +50,19 @@ function valuesAt({ plane: { across } }, shares) {
 export function drawSketch(pen, scene, box) {
   const map = get("map");
   const [width, height] = [box.right - box.left, box.bottom - box.top];
-  /** @param {number[]} place */
-  function add(place) {
-    if (!active || !points || place.some((share) => share < 0 || share > 1)) return;
-    if (points.length >= scene.limits.points) return showProblem("The drawing is full. Clear it to draw again.");
+  /** @param {number[]} place @param {boolean} continuing Whether it is part of a stroke that has begun. */
+  function add(place, continuing = false) {
+    if (!active || place.some((share) => share < 0 || share > 1)) return;
     cursor = place;
-    points.push([...valuesAt(scene, place), chosenPen]);
-    command("data", { points });
+    const [x, y] = valuesAt(scene, place);
+    command("draw", { x, y, pen: chosenPen, continuing: continuing && stroking });
+    stroking = true;
   }
   map.onpointerdown = map.onpointermove = (event) => {
     const place = [(event.offsetX - box.left) / width, (box.bottom - event.offsetY) / height];
     const moved = Math.hypot(place[0] - cursor[0], place[1] - cursor[1]) > GAP;
-    if (event.buttons === 1 && (event.type === "pointerdown" || moved)) add(place);
+    if (event.buttons !== 1 || event.type === "pointerdown") stroking = false;
+    if (event.buttons === 1 && (event.type === "pointerdown" || moved)) add(place, true);
   };
   map.onkeydown = (event) => {
     const move = MOVES[event.key];

@@ -5,7 +5,7 @@
 /** @import {Numbers, Step, Weight} from "./types.js" */
 import { label, line, widest } from "./chart.js";
 import { css, INK, NEGATIVE, POSITIVE, RULE, signed } from "./colours.js";
-import { figure } from "./dom.js";
+import { workedFigure } from "./dom.js";
 
 /** @typedef {Weight & {value: number, strength: number, company: number, xs: number[], ys: number[]}} Edge */
 /** @typedef {{column: number, unit: number}} Unit */
@@ -111,7 +111,7 @@ export function annotateEdges(pen, edges, step) {
     pen.restore();
 
     if (xs[1] - xs[0] < 90) continue;
-    const [[x, y], text] = [at(Math.max(0.25, 30 / (xs[1] - xs[0]))), figure(value, 3)];
+    const [[x, y], text] = [at(Math.max(0.25, 30 / (xs[1] - xs[0]))), workedFigure(value, 3)];
     const width = widest(pen, [text]) + 8;
     pen.beginPath();
     pen.roundRect(x - width / 2, y - 8, width, 16, 8);

@@ -4,7 +4,7 @@
 /** @import {Frame, Scene} from "./types.js" */
 import { widest } from "./chart.js";
 import { choose } from "./controls.js";
-import { button, fill, get, make, refill, several, write } from "./dom.js";
+import { button, distinct, fill, get, make, refill, several, write } from "./dom.js";
 
 /** @typedef {{x: number, ys: number[], width: number, height: number, hidden: number}} Column */
 
@@ -21,14 +21,14 @@ export function unitName(scene, columns, column, unit) {
  * @returns {Column[]}
  */
 export function arrange({ pen, width, height }, scene, frame) {
-  const [left, right] = [scene.inputs, scene.outputs].map(
+  const [left, right] = [scene.inputs, distinct(scene.outputs)].map(
     (names) => 8 + Math.min(widest(pen, names.slice(0, scene.limits.shown), 12), 0.19 * width),
   );
   const gaps = frame.widths.length - 1;
   const few = Math.max(...frame.widths) <= 5;
   const largest = Math.min(
     frame.step ? (few ? 76 : 62) : few ? 58 : 46,
-    ((frame.step ? 0.7 : 0.5) * (width - left - right)) / (gaps + 1),
+    ((frame.step ? (gaps > 4 ? 0.86 : 0.7) : 0.5) * (width - left - right)) / (gaps + 1),
   );
   const span = Math.min(width - left - right - largest - 4, 360 * gaps);
   const start = left + (width - left - right - span) / 2;

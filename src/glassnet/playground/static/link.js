@@ -1,32 +1,58 @@
-// The line to the server. Commands go out as JSON, and messages come back as wire.py packs them.
+// The line to Python: a WebSocket, or in a notebook the widget around this page. Commands go out as JSON, and
+// messages come back as wire.py packs them.
 
 const ARRAYS = { float32: Float32Array, float64: Float64Array, int8: Int8Array, uint8: Uint8Array, int32: Int32Array };
+const RETRY = 1000; // Milliseconds between attempts to reach a server that has stopped.
 
-const socket = new WebSocket(`ws://${location.host}/live`);
-socket.binaryType = "arraybuffer";
+/** The server forbids framing, so a page in a frame is the widget's. */
+export const inNotebook = window.parent !== window;
 
+/** @type {WebSocket | undefined} */
+let socket;
 let sent = 0;
 
 /** The id of the latest command. A frame whose `seen` is lower does not show its effect yet. */
 export const latest = () => sent;
 
+/** @param {Record<string, unknown>} command @param {ArrayBuffer} [bytes] */
+function send(command, bytes) {
+  if (inNotebook) window.parent.postMessage({ command, bytes }, "*");
+  else if (socket?.readyState === WebSocket.OPEN) {
+    socket.send(JSON.stringify(command));
+    if (bytes) socket.send(bytes);
+  }
+}
+
 /** @param {string} name @param {Record<string, unknown>} details @param {ArrayBuffer} [bytes] */
 export function command(name, details = {}, bytes = undefined) {
-  if (socket.readyState !== WebSocket.OPEN) return;
-  socket.send(JSON.stringify({ do: name, id: ++sent, ...details }));
-  if (bytes) socket.send(bytes);
+  send({ do: name, id: ++sent, ...details }, bytes);
   document.body.ariaBusy = "true";
 }
 
 /** Ask for the next frame. */
-export function drawn() {
-  if (socket.readyState === WebSocket.OPEN) socket.send('{"do": "drawn"}');
-}
+export const drawn = () => send({ do: "drawn" });
 
-/** @param {(message: any) => void} onMessage @param {() => void} onEnd */
-export function listen(onMessage, onEnd) {
-  socket.onmessage = (event) => onMessage(unpack(event.data));
-  socket.onclose = onEnd;
+/** @param {{onOpen: () => void, onMessage: (message: any) => void, onEnd: (refused: boolean) => void}} handlers */
+export function listen(handlers) {
+  let refused = false;
+  /** @param {MessageEvent} event */
+  function receive({ data }) {
+    const message = unpack(data);
+    refused = message.kind === "refused";
+    sent = Math.max(sent, message.seen ?? 0); // Another view of the same widget may have sent more.
+    handlers.onMessage(message);
+  }
+  if (inNotebook) {
+    addEventListener("message", (event) => event.source === window.parent && receive(event));
+    return handlers.onOpen();
+  }
+  socket = Object.assign(new WebSocket(`ws://${location.host}/live`), { binaryType: "arraybuffer" });
+  socket.onopen = handlers.onOpen;
+  socket.onmessage = receive;
+  socket.onclose = () => {
+    handlers.onEnd(refused);
+    if (!refused) setTimeout(() => listen(handlers), RETRY);
+  };
 }
 
 /** @param {ArrayBuffer} packed */

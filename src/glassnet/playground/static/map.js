@@ -5,7 +5,7 @@
 import { axes, clip, dot, label, line, sheet, tickLabel, ticks } from "./chart.js";
 import { classColour, css, INK, NEGATIVE, POSITIVE, paint, paintResponses, QUIET, signed } from "./colours.js";
 import { count, get, make, offer, plainly, refill, select, tinted, write } from "./dom.js";
-import { drawSketch, isBlank } from "./drawing.js";
+import { drawSketch } from "./drawing.js";
 import { unitName } from "./layout.js";
 import { command } from "./link.js";
 import { hoveredUnit } from "./network.js";
@@ -32,7 +32,7 @@ export function connectMap() {
 
 /** @param {Scene} scene @param {Frame} frame */
 export function drawMap(scene, frame) {
-  const { plane, classes } = scene;
+  const { plane } = scene;
   const on = sheet("map");
   const { pen } = on;
   const up = plane.curve ? plane.truth : plane.up;
@@ -56,7 +56,7 @@ export function drawMap(scene, frame) {
   );
 
   clip(pen, box);
-  if (isBlank()) label(pen, "Click or drag here to draw points.", x(0.5), y(0.5), { size: 14 });
+  if (scene.source.blank) label(pen, "Click or drag here to draw points.", x(0.5), y(0.5), { size: 14 });
   else {
     if (!plane.curve) pen.drawImage(background(scene, frame, hovered), box.left, box.top, width, height);
     pen.globalAlpha = hovered ? 0.35 : 1;
@@ -89,7 +89,6 @@ export function drawMap(scene, frame) {
       command("step", { row: plane.numbers[distances.indexOf(nearest)] });
   };
   drawSketch(pen, scene, box);
-  get("wrong-key").hidden = !classes.length;
 }
 
 /** Whether there is any other plane to see. @param {Scene} scene */
@@ -184,6 +183,8 @@ function crossOut(pen, places, reach) {
 export function showMapKeys(scene) {
   const { plane, classes } = scene;
   const columns = plainly(plane.columns);
+  get("wrong-key").hidden = !classes.length;
+  get("map-card").classList.toggle("gallery", Boolean(scene.picture));
   get("axes").hidden = !choosable(scene);
   offer("across", columns, plane.across.name);
   const ups = plane.up ? columns : columns.filter(([name]) => name !== plane.across.name);

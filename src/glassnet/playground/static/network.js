@@ -5,7 +5,7 @@
 /** @import {Frame, Scene} from "./types.js" */
 import { label, sheet } from "./chart.js";
 import { INK } from "./colours.js";
-import { count, figure, get, write } from "./dom.js";
+import { count, distinct, figure, get, write } from "./dom.js";
 import {
   annotateEdges,
   drawEdge,
@@ -86,7 +86,7 @@ export function drawNetwork(scene, frame) {
   const size = (/** @type {Column} */ column) => Math.min(12, column.height + 1.5);
   for (const [names, column, side] of /** @type {const} */ ([
     [scene.inputs, columns[0], -1],
-    [scene.outputs, columns[columns.length - 1], 1],
+    [distinct(scene.outputs), columns[columns.length - 1], 1],
   ])) {
     const x = column.x + side * (column.width / 2 + 6);
     const style = { colour: INK, size: size(column), room: side < 0 ? x : on.width - x };

@@ -3,7 +3,7 @@
 /** @import {Frame, Probe, Scene} from "./types.js" */
 import { drawBend, label } from "./chart.js";
 import { INK, PURPLE } from "./colours.js";
-import { figure, get, offer, select, write } from "./dom.js";
+import { ABOUT_ZERO, figure, get, offer, select, workedFigure, write } from "./dom.js";
 import { unitName } from "./layout.js";
 import { command } from "./link.js";
 
@@ -14,6 +14,14 @@ export function connectProbe() {
   get("probe-layer").onchange = () => command("probe", { weight: { layer: chosen("layer"), source: 0, unit: 0 } });
   get("probe-source").onchange = get("probe-unit").onchange = () =>
     command("probe", { weight: { layer: chosen("layer"), source: chosen("source"), unit: chosen("unit") } });
+}
+
+/** When the inspector opens or closes, the keyboard's place goes with it.
+ * @param {Element | null} focused @param {string} mode */
+export function moveFocus(focused, mode) {
+  if (mode === "watch" && focused?.closest("#probe-card")) get("inspect").focus();
+  if (mode === "probe") get("probe-card").scrollIntoView({ block: "nearest" });
+  if (mode === "probe" && focused === get("inspect")) get("probe-layer").focus();
 }
 
 /** The menus by which the keyboard reaches any weight. @param {Scene} scene @param {Frame} frame @param {Probe} probe */
@@ -32,11 +40,14 @@ export function showProbeMenus(scene, { widths, biased }, { weight }) {
 }
 
 /** @param {Probe} probe */
-export function drawProbe({ along, losses, value, backprop, numerical, step, agree, whose, advice }) {
+export function drawProbe({ along, losses, value, backprop, numerical, step, nearby, agree, whose, advice }) {
   write("probe-whose", `The gradient of ${whose}:`);
-  write("backprop", figure(backprop, 6));
-  write("numerical", figure(numerical, 6));
-  get("numerical-name").title = `(L(w + h) − L(w − h)) / 2h, with h = ${step}`;
+  write("backprop", workedFigure(backprop, 6));
+  write("numerical", workedFigure(numerical, 6));
+  write("above", nearby[0].toPrecision(12));
+  write("below", nearby[1].toPrecision(12));
+  write("small-step", step.toFixed(-Math.round(Math.log10(step))));
+  get("agree").classList.toggle("unequal", !agree);
   write("agree", agree ? "=" : "≠");
   write("advice", advice);
 
@@ -46,8 +57,12 @@ export function drawProbe({ along, losses, value, backprop, numerical, step, agr
     up: "loss",
     colour: PURPLE,
   });
-  if (Math.abs(backprop) < 1e-12) return;
+  if (Math.abs(backprop) < ABOUT_ZERO) return;
   const [downhill, above] = [backprop > 0 ? -1 : 1, y > box.top + 24];
   const style = { colour: INK, bold: true, align: /** @type {CanvasTextAlign} */ (downhill < 0 ? "right" : "left") };
-  label(pen, downhill < 0 ? "← downhill" : "downhill →", x + 6 * downhill, above ? y - 13 : box.bottom - 9, style);
+  const place = Math.min(
+    Math.max(x + 6 * downhill, downhill < 0 ? box.left + 62 : 0),
+    box.right - (downhill < 0 ? 0 : 62),
+  );
+  label(pen, downhill < 0 ? "← downhill" : "downhill →", place, above ? y - 13 : box.bottom - 9, style);
 }

@@ -1,20 +1,18 @@
-// How good the network is: its scores, its mistakes on the test rows, and the findings.
+// How good the network is: its scores, and its mistakes on the test rows.
 
 /** @import {Pen} from "./chart.js" */
 /** @import {Frame, Scene, Scores} from "./types.js" */
 import { axes, clip, dot, label, line, sheet, widest } from "./chart.js";
 import { css, INK, NEGATIVE, POSITIVE, paled, QUIET } from "./colours.js";
-import { count, figure, get, make, refill, write } from "./dom.js";
+import { count, distinct, get, write } from "./dom.js";
 import { scaleOf } from "./map.js";
 
 /** @param {Scene} scene @param {Frame} frame */
 export function drawScores(scene, { scores }) {
   const classify = scene.classes.length > 0;
-  /** @param {number | null | undefined} score */
-  const shown = (score) => (classify && typeof score === "number" ? `${(100 * score).toFixed(1)}%` : figure(score, 3));
   write("scores-title", classify ? "Accuracy" : "R squared");
-  write("train-score", shown(scores.train));
-  write("test-score", shown(scores.test));
+  write("train-score", scores.written.train ?? "–");
+  write("test-score", scores.written.test ?? "–");
 
   const on = sheet("scores");
   get("scores").onpointermove = null;
@@ -30,10 +28,11 @@ function drawConfusion({ pen, width, height }, classes, counts, rows) {
   const size = classes.length;
   const tall = Math.min((height - 30) / size, 44);
   const named = tall >= 10;
-  const names = named ? Math.min(widest(pen, classes), 56) + 1 : 0;
+  const short = distinct(classes);
+  const names = named ? Math.min(widest(pen, short), 56) + 1 : 0;
   const wide = Math.min((width - names - 22) / size, named ? 56 : tall);
   const [left, top] = [(width + names + 20 - wide * size) / 2, (height - 30 - tall * size) / 2 + 2];
-  classes.forEach((name, truth) => {
+  short.forEach((name, truth) => {
     const row = counts.subarray(truth * size, (truth + 1) * size);
     const total = row.reduce((sum, amount) => sum + amount, 0);
     row.forEach((amount, guess) => {
@@ -61,7 +60,7 @@ function drawConfusion({ pen, width, height }, classes, counts, rows) {
       : "";
   };
   label(pen, "true", left - names - 12, top + (size * tall) / 2, { turn: true });
-  label(pen, `predicted, on ${rows}`, width / 2, top + size * tall + 21);
+  label(pen, `predicted, on ${rows}`, width / 2, top + size * tall + 21, { room: width });
 }
 
 /** @param {{pen: Pen, width: number, height: number}} on @param {Scene} scene @param {Scores} scores @param {string} rows */
@@ -76,28 +75,5 @@ function drawScatter(on, { plane }, { truth, predicted }, rows) {
       box.bottom - (predicted?.[row] ?? 0) * (box.bottom - box.top),
     ];
     dot(on.pen, x, y, 2, "#0072b299", "#0000");
-  });
-}
-
-/** @param {Frame} frame */
-export function showFindings({ findings, playing }) {
-  // While it plays, "undertrained" only says that the run is not over.
-  const found = findings?.filter((finding) => !playing || finding.kind !== "undertrained");
-  refill(get("findings"), [found, playing], () => {
-    const hints =
-      "Point at a unit to see its map. Click a line to see that weight's gradient, or a point to follow its row through the network.";
-    const paragraph = (/** @type {string} */ text) => make("p", { className: "hint" }, text);
-    if (!found) return [paragraph("Press Play. Anything that goes wrong in training is named here."), paragraph(hints)];
-    if (!found.length) {
-      const checked = "No sign of overfitting, dead units, vanishing gradients or an ignored class.";
-      const title = playing ? "Nothing wrong so far." : "Nothing wrong found.";
-      return [
-        make("article", { className: "healthy" }, make("h3", {}, title), make("p", {}, checked)),
-        paragraph(hints),
-      ];
-    }
-    return found.map(({ summary, evidence, advice }) =>
-      make("article", {}, make("h3", {}, summary), make("p", {}, `${evidence} ${advice}`)),
-    );
   });
 }

@@ -4,6 +4,7 @@
 import { drawBend } from "./chart.js";
 import { PURPLE } from "./colours.js";
 import { button, count, fill, get, input, make, offer, refill, select, write } from "./dom.js";
+import { drawRow } from "./gallery.js";
 import { command } from "./link.js";
 import { matrix, worked } from "./worked.js";
 
@@ -12,6 +13,8 @@ const SIGNS = {
   inputs: ["x", "inputs"],
   weighted_sum: ["Σ", "sums"],
   activation: ["f", "bend"],
+  batch_statistics: ["μ", "mean"],
+  normalise: ["n", "norm"],
   dropout: ["∅", "drop"],
   probabilities: ["p", "chances"],
   loss: ["L", "loss"],
@@ -20,12 +23,14 @@ const SIGNS = {
   pass_back: ["Σ", "sums"],
   dropout_back: ["∅", "drop"],
   activation_back: ["f′", "slope"],
+  norm_gradients: ["∂g", "gain"],
+  norm_back: ["n′", "norm"],
   update: ["Δw", "step"],
+  outcome: ["✓", "done"],
 };
 
 export function connectSteps() {
   get("back").onclick = () => command("step", { by: -1 });
-  get("next").onclick = () => (get("next").dataset.last ? command("batch") : command("step", { by: 1 }));
   get("batch-row").onchange = () => command("step", { row: Number(select("batch-row").value) });
   get("any-row").onchange = () => command("step", { row: Number(input("any-row").value) });
 }
@@ -41,12 +46,10 @@ export function showRowChoice({ batch, row, answer, side }) {
 
 /** @param {Scene} scene @param {Frame} frame @param {Step} step */
 export function showStep(scene, frame, step) {
-  const { phase, title } = step.stages[step.stage];
+  const { phase, kind, title } = step.stages[step.stage];
   const { telling } = step;
-  const last = step.stage === step.stages.length - 1;
   button("back").disabled = step.stage === 0;
-  get("next").dataset.last = last ? "yes" : "";
-  write("next", last ? "Apply update" : "Next →");
+  showNext(kind, frame.epoch * frame.batches + frame.batch);
   refill(get("timeline"), [step.stages, step.stage], () => timeline(step));
 
   get("telling-card").dataset.phase = phase;
@@ -57,12 +60,14 @@ export function showStep(scene, frame, step) {
   write("stage-text", telling.text);
   refill(get("formula"), telling.formula, () => typeset(telling.formula));
   get("formula").classList.toggle("long", telling.formula.length > 34);
-  get("bend-plot").hidden = !telling.curve;
+  get("bend-plot").hidden = !telling.curve && !telling.picture;
+  if (telling.picture) drawRow("bend", telling.picture);
   if (telling.curve) drawBend("bend", telling.curve, { colour: phase === "Forward" ? "#00795a" : PURPLE });
   const weight = frame.probe && Object.values(frame.probe.weight).join();
   /** @param {Line} line */
   const isChosen = (line) => line.unit === step.unit || line.weight?.join() === weight;
-  refill(get("worked"), [telling, step.unit, weight], () => worked(telling, step.column, isChosen, !last));
+  refill(get("worked"), [telling, step.unit, weight], () => worked(telling, step.column, isChosen, phase !== "Update"));
+  get("worked").classList.toggle("wide", telling.head.length > 4);
   const { layer, meaning, edges } = step.diagram;
   const gradients = meaning === "gradient" && layer !== null ? Array.from(edges[layer]) : [];
   refill(get("matrix"), [gradients, weight], () => (layer === null ? [] : matrix(scene, frame, layer, gradients)));
@@ -70,6 +75,20 @@ export function showStep(scene, frame, step) {
   get("code").hidden = !telling.code;
   write("code-name", `The code that runs: ${telling.code?.name}`);
   write("code-text", telling.code?.text ?? "");
+}
+
+/** @param {string} kind @param {number} batches */
+function showNext(kind, batches) {
+  const { does, text, details } = {
+    update: { does: "apply", text: "Apply update", details: { batches } },
+    outcome: { does: "next_batch", text: "Next batch", details: {} },
+  }[kind] ?? { does: "step", text: "Next →", details: { by: 1 } };
+  get("next").dataset.does = does;
+  write("next", text);
+  get("next").onclick = (event) => {
+    // The second half of a double click was meant for the stage before.
+    if (does === "step" || event.detail < 2) command(does, details);
+  };
 }
 
 /** @param {Step} step */

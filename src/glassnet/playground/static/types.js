@@ -1,4 +1,4 @@
-// What the server sends. session.py and views.py make these messages.
+// What the server sends. session.py, state.py and views.py make these messages.
 
 /** @typedef {Float32Array | Float64Array} Numbers */
 
@@ -31,13 +31,18 @@
  * Sent whenever the data or the view of it changes.
  * @typedef {object} Scene
  * @property {Record<string, string>} sources
- * @property {{key: string, rows: number, noise: number, shape: boolean}} source
+ * @property {{key: string, rows: number, noise: number, shape: boolean, blank: boolean}} source
  * @property {Record<string, string[]>} options
  * @property {Record<string, string>} losses
- * @property {{layers: number, units: number, shown: number, upload: number, points: number}} limits
- * @property {number} edition It changes when the rows or the target do.
+ * @property {{layers: number, units: number, shown: number, upload: number}} limits
+ * @property {Record<string, {name: string, watch: string}>} presets
  * @property {string} name
- * @property {string[]} notes
+ * @property {Question[]} notes
+ * @property {{option: string, name: string, menu: Record<string, string> | null, value: string}[]} reading
+ * @property {string[]} marks Those that the user has said mean missing.
+ * @property {string[]} used
+ * @property {number[]} colours For a drawing, each class's pen.
+ * @property {number | null} picture The side of each row's picture.
  * @property {string[]} targets
  * @property {string} target
  * @property {string[]} classes
@@ -52,12 +57,15 @@
 /** @typedef {{hidden: number[]} & Record<string, any>} Choices */
 /** @typedef {{layer: number, source: number, unit: number}} Weight A source of -1 is the unit's bias. */
 /** @typedef {{epochs: Numbers, train: Numbers, test: Numbers | null}} Curves */
-/** @typedef {{kind: string, summary: string, evidence: string, advice: string}} Finding */
+/** @typedef {{kind: string, summary: string, evidence: string, advice: string, fixes: {label: string}[]}} Finding */
+/** @typedef {{text: string, option: string | null, answers: [string | null, string][]}} Question */
+/** @typedef {{colour: number, curves: Curves}} Pin */
+/** @typedef {{address: string, pins: Pin[]}} Memory All of it goes back to the server after a reload. */
+/** @typedef {{pixels: Int8Array, guesses: Int32Array, answers: Int32Array, numbers: Int32Array}} Gallery */
 
 /**
  * @typedef {object} Scores
- * @property {number | null} train
- * @property {number | null} [test]
+ * @property {{train?: string, test?: string}} written
  * @property {number} [rows]
  * @property {Int32Array} [confusion]
  * @property {Numbers} [truth]
@@ -71,6 +79,7 @@
  * @property {number} backprop
  * @property {number} numerical
  * @property {number} step
+ * @property {number[]} nearby The loss at w + h, and at w − h.
  * @property {boolean} agree
  * @property {Numbers} along
  * @property {Numbers} losses
@@ -92,6 +101,7 @@
  * @property {[string, number] | null} total
  * @property {Bend | null} curve
  * @property {string[]} remarks
+ * @property {Int8Array | null} picture
  */
 
 /**
@@ -124,14 +134,21 @@
  * @property {boolean} playing
  * @property {string} speed
  * @property {Choices} choices
- * @property {boolean} changed Whether settings were changed in the middle of this run.
+ * @property {boolean} replaying Whether it is training back to where an earlier page was.
+ * @property {string | null} awaited The name of a file that must be opened again.
+ * @property {boolean} undo
+ * @property {boolean} redo
+ * @property {string | null} preset
+ * @property {{name: string, changes: number[]}[]} legend For each pin, and then for this run.
+ * @property {boolean} pinned Whether a pin shows this very run.
+ * @property {Memory} [memory] Only when it may have changed.
  * @property {number[]} widths
  * @property {boolean} biased
  * @property {number} epoch
  * @property {number} batch
  * @property {number} batches
  * @property {{weights: Numbers[], maps: Int8Array[]}} network
- * @property {{classes?: Uint8Array, lead?: Uint8Array, wrong?: Int32Array, surface?: Numbers}} regions
+ * @property {{classes?: Uint8Array, lead?: Uint8Array, wrong?: Int32Array, surface?: Numbers, gallery?: Gallery}} regions
  * @property {Curves} curves
  * @property {Scores} scores
  * @property {Finding[] | null} [findings]

@@ -5,7 +5,7 @@
 /** @import {Scene, Step} from "./types.js" */
 import { label, line } from "./chart.js";
 import { classColour, css, INK, POSITIVE, PURPLE, paintResponses, QUIET, RULE, signed } from "./colours.js";
-import { figure } from "./dom.js";
+import { workedFigure } from "./dom.js";
 
 const tiles = new OffscreenCanvas(1, 1);
 
@@ -13,7 +13,9 @@ const tiles = new OffscreenCanvas(1, 1);
 export function drawMaps(pen, { x, ys, width }, responses, scene, last) {
   const cells = responses.length / ys.length;
   const side = Math.sqrt(cells);
-  if (!scene.plane.curve) paintResponses(tiles, responses, side, last ? classColour : undefined);
+  if (!scene.plane.curve) paintResponses(tiles, responses, side, last && !scene.picture ? classColour : undefined);
+  pen.imageSmoothingEnabled = !scene.picture;
+  const inset = scene.picture ? 0 : 0.5; // Smoothing would bleed in from the neighbouring tiles.
   ys.forEach((y, unit) => {
     const [left, top] = [x - width / 2, y - width / 2];
     if (scene.plane.curve) {
@@ -28,7 +30,7 @@ export function drawMaps(pen, { x, ys, width }, responses, scene, last) {
         css(POSITIVE),
         1.5,
       );
-    } else pen.drawImage(tiles, 0, unit * side + 0.5, side, side - 1, left, top, width, width);
+    } else pen.drawImage(tiles, 0, unit * side + inset, side, side - 2 * inset, left, top, width, width);
     Object.assign(pen, { strokeStyle: QUIET, lineWidth: width > 20 ? 1 : 0.6 });
     pen.strokeRect(left, top, width, width);
   });
@@ -60,9 +62,13 @@ export function drawNumbers(pen, { x, ys, width, height }, number, step) {
     Object.assign(pen, { strokeStyle: focus ? INK : values ? "#8793a1" : RULE, lineWidth: focus ? 2.5 : 1 });
     pen.stroke();
     if (!values || size < 7) return;
-    const value = dropped?.[unit] ? "off" : figure(values[unit], 3);
+    const value = dropped?.[unit] ? "off" : workedFigure(values[unit], 3);
     if (both || !slopes) label(pen, value, x, y + 0.5 - (both ? height / 4 : 0), { size, colour: INK, bold: focus });
     if (slopes)
-      label(pen, figure(slopes[unit], 3), x, y + 0.5 + (both ? height / 4 : 0), { size, colour: PURPLE, bold: focus });
+      label(pen, workedFigure(slopes[unit], 3), x, y + 0.5 + (both ? height / 4 : 0), {
+        size,
+        colour: PURPLE,
+        bold: focus,
+      });
   });
 }

@@ -2,7 +2,7 @@
 
 /** @import {Frame, Line, Scene, Telling} from "./types.js" */
 import { css, signed } from "./colours.js";
-import { figure, make } from "./dom.js";
+import { make, workedFigure } from "./dom.js";
 import { sameWeight } from "./edges.js";
 import { unitName } from "./layout.js";
 import { command } from "./link.js";
@@ -13,10 +13,10 @@ const heading = (names) =>
 
 /** @param {Telling} telling @param {number} column @param {(line: Line) => boolean} isChosen @param {boolean} bars */
 export function worked({ caption, head, lines, total }, column, isChosen, bars) {
-  const largest = Math.max(1e-30, ...lines.map(({ cells }) => Math.abs(Number(cells.at(-1)))));
+  const largest = Math.max(1e-30, ...lines.map(({ cells }) => Math.abs(Number(cells.at(-1)) || 0)));
   const rows = lines.map((line) => {
     const cells = line.cells.map((cell) =>
-      make("td", { title: String(cell) }, typeof cell === "string" ? cell : figure(cell, bars ? 4 : 6)),
+      make("td", { title: String(cell) }, typeof cell === "string" ? cell : workedFigure(cell, bars ? 4 : 6)),
     );
     const share = bars ? Number(line.cells.at(-1)) / largest : 0;
     cells.at(-1)?.style.setProperty("--share", `${100 * Math.abs(share)}%`);
@@ -41,7 +41,7 @@ export function worked({ caption, head, lines, total }, column, isChosen, bars) 
       "tr",
       {},
       make("th", { colSpan: head.length - 2 }, total[0]),
-      make("td", { colSpan: 2, title: String(total[1]) }, figure(total[1], bars ? 4 : 6)),
+      make("td", { colSpan: 2, title: String(total[1]) }, workedFigure(total[1], bars ? 4 : 6)),
     );
   return [
     caption ? make("caption", {}, caption) : "",
@@ -67,7 +67,7 @@ export function matrix(scene, { widths, probe }, layer, gradients) {
               .toFixed(3)
               .replace("-", "−")
               .replace(/^−?0\.000$/, value ? "≈0" : "0")
-          : figure(value, units > 4 ? 2 : 4);
+          : workedFigure(value, units > 4 ? 2 : 4);
       const cell = make(
         "td",
         { title: String(value), onclick: () => command("probe", { weight: { layer, source, unit } }) },

@@ -22,7 +22,6 @@ _FORWARD_AND_BACKWARD = {
     "MeanSquaredError": ("mean of (z_{j} − t_{j})^{2}", "2 (z_{j} − t_{j}) / outputs"),
     "Huber": ("mean of ½ e^{2} if |e| < 1, else |e| − ½;  e = z − t", "clip(z_{j} − t_{j}, −1, 1) / outputs"),
 }
-SCALING = "u = (value − median) / spread\ns = clip(u, −2.5, 2.5)\nb = (u − s) / 2.5\nx = s + 2.5 b / √(1 + b^{2})"
 PREDICTIONS = {
     "SoftmaxCrossEntropy": "p_{j} = exp(z_{j}) / Σ_{k} exp(z_{k})",
     "BinaryCrossEntropy": "p_{j} = 1 / (1 + exp(−z_{j}))",

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 from glassnet.compute.memory import Array
 from glassnet.insight.anatomy import loss_along
 from glassnet.insight.sampling import sample_rows
-from glassnet.nn import component
-from glassnet.nn.checking.numerical import numerical_gradient
-from glassnet.nn.layers import Scale
 from glassnet.nn.network import Network
 from glassnet.playground.run import Run
 
 _STEPS = (1e-4, 1e-6)  # The second is for a weight within the first of a corner, such as ReLU's.
 _PROBED_ROWS = 500
+ABOUT_ZERO = 1e-8
+"""A finite difference cannot tell a smaller gradient from rounding. The page writes such numbers as "≈ 0"."""
 
 
 class Weight(NamedTuple):
@@ -43,25 +42,22 @@ class Weight(NamedTuple):
         )
 
 
-def precise_copy(run: Run, masks: Mapping[int, Array]) -> Network:
-    """The network in float64. Each Dropout layer in `masks` becomes a fixed scaling, so its mask is held still."""
-    layers = [Scale() if place in masks else layer for place, layer in enumerate(run.layers)]
-    description = run.net.describe() | {"layers": [*map(component.describe, layers)], "dtype": "float64"}
-    return Network.restore(description, run.net.arrays() | {f"{place}.gain": mask for place, mask in masks.items()})
-
-
 def on_training_rows(run: Run, weight: Weight) -> dict[str, Any]:
     rows = run.data.split.train[sample_rows(len(run.data.split.train), _PROBED_ROWS)]
     whose = f"the mean loss of {len(rows):,} training rows" if len(rows) > 1 else "the training row's loss"
-    return probe(run, weight, precise_copy(run, {}), run.examples(rows), whose)
+    precise = Network.restore(run.net.describe() | {"dtype": "float64"}, run.net.arrays())
+    return probe(run, weight, precise, run.examples(rows), whose)
 
 
-def probe(run: Run, weight: Weight, net: Network, examples: tuple[Array, Array], whose: str) -> dict[str, Any]:
-    """`net` is a precise copy of the run's network. `whose` names the loss of the examples."""
+def probe(run: Run, weight: Weight, net: Any, examples: Any, whose: str) -> dict[str, Any]:
+    """`net` is a float64 Network with its `examples`, or an ExactRow, which needs none. `whose` names its loss."""
     entry = weight.within(net.parameters, run)
     value, backprop = float(entry[0]), weight.value(net.gradients(*examples), run)
     for step in _STEPS:
-        numerical = float(numerical_gradient(lambda _: net.loss(*examples), entry, step)[0])
+        nearby = []
+        for entry[0] in (value + step, value - step):
+            nearby.append(net.loss(*examples))
+        entry[0], numerical = value, (nearby[0] - nearby[1]) / (2 * step)
         if agree := abs(numerical - backprop) <= 1e-9 + 1e-5 * abs(backprop):
             break
 
@@ -73,6 +69,7 @@ def probe(run: Run, weight: Weight, net: Network, examples: tuple[Array, Array],
         "backprop": backprop,
         "numerical": numerical,
         "step": step,
+        "nearby": nearby,
         "agree": agree,
         "along": along,
         "losses": losses,
@@ -84,8 +81,8 @@ def probe(run: Run, weight: Weight, net: Network, examples: tuple[Array, Array],
 def _advice(noun: str, slope: float, agree: bool) -> str:
     if not agree:
         return f"This {noun} sits on a corner of the loss, so the slopes on its two sides differ."
-    if abs(slope) < 1e-12:
-        return f"The loss does not change with this {noun} here, so the gradient does not move it."
+    if abs(slope) < ABOUT_ZERO:
+        return f"The gradient is about 0: that loss hardly changes with this {noun} here."
     effect, way = ("raises", "down") if slope > 0 else ("lowers", "up")
     return (
         f"Raising this {noun} by a small h {effect} that loss by about {abs(slope):.2g}\u00a0h, so it should go {way}."

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassnet.nn.activations import Activation
-from glassnet.nn.layers import Dense
+from glassnet.nn.layers import BatchNorm, Dense
 from glassnet.playground.limits import SHOWN_UNITS
 from glassnet.playground.steps import notation
 from glassnet.playground.steps.probe import Weight
@@ -40,6 +40,13 @@ def stages_of(walk: Walk) -> list[Stage]:
         elif isinstance(layer, Activation):
             forward.append(Stage("Forward", "activation", f"{where}: {layer.label}", column, place))
             back = [Stage("Backward", "activation_back", f"{where}: back through {layer.label}", column, place)]
+        elif isinstance(layer, BatchNorm):
+            forward.append(Stage("Forward", "batch_statistics", f"{where}: mean and variance", column, place))
+            forward.append(Stage("Forward", "normalise", f"{where}: batch norm", column, place))
+            back = [
+                Stage("Backward", "norm_gradients", f"{where}: the gain's and bias's gradients", column, place),
+                Stage("Backward", "norm_back", f"{where}: back through batch norm", column, place),
+            ]
         elif place in walk.masks:
             forward.append(Stage("Forward", "dropout", f"{where}: dropout", column, place))
             back = [Stage("Backward", "dropout_back", f"{where}: back through dropout", column, place)]
@@ -57,7 +64,7 @@ def stages_of(walk: Walk) -> list[Stage]:
 
 def example_weight(walk: Walk, stage: Stage, focus: Mapping[int, int]) -> Weight:
     """A weight worth looking at: one that leads into the unit in focus, or out of it where the stage looks that way."""
-    column = 1 if stage.kind == "update" else stage.column
+    column = 1 if stage.phase == "Update" else stage.column
     unit = focus.get(column, walk.liveliest_unit(column))
     if stage.kind in ("inputs", "pass_back"):
         return Weight(column, unit, focus.get(column + 1, walk.liveliest_unit(column + 1)))
@@ -69,15 +76,15 @@ def diagram(walk: Walk, done: list[Stage]) -> dict[str, Any]:
     run, stage = walk.run, done[-1]
     values: list[Any] = [None] * len(run.widths)
     slopes, dropped = values.copy(), values.copy()
-    for _, kind, _, column, place in done:
+    for _, kind, _, column, place in [] if stage.kind == "outcome" else done:
         if kind == "inputs":
             values[0] = walk.values[run.dense[0]]
-        elif kind in ("weighted_sum", "activation", "dropout"):
+        elif kind in ("weighted_sum", "normalise", "activation", "dropout"):
             values[column] = walk.values[place + 1]
             dropped[column] = walk.masks[place] == 0 if kind == "dropout" else None
         elif kind == "probabilities":
             values[column] = walk.predictions
-        elif kind in ("score_gradients", "pass_back", "dropout_back", "activation_back"):
+        elif kind in ("score_gradients", "pass_back", "dropout_back", "activation_back", "norm_back"):
             slopes[column] = walk.slopes[place]
 
     names = [f"{place}.weight" for place in run.dense]

@@ -1,83 +1,45 @@
 """Explains each stage of a walk: a sentence, the formula, and that formula worked out with the real numbers."""
 # ruff: noqa: RUF001 (the signs are meant for the page)
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from glassnet.compute.memory import Array
 from glassnet.nn.losses import SoftmaxCrossEntropy
-from glassnet.playground.limits import SHOWN_UNITS
 from glassnet.playground.steps import notation
-from glassnet.playground.steps.probe import Weight
-from glassnet.playground.steps.stages import Stage
-from glassnet.playground.steps.walk import Walk
+from glassnet.playground.steps.inputs import recipe
+from glassnet.playground.steps.norm_teller import NormTeller
+from glassnet.playground.steps.probe import ABOUT_ZERO, Weight
+from glassnet.playground.steps.telling import Line, Telling
 
-_LISTED_TERMS = 8
 _CURVE_SAMPLES = 81
+_LISTED_INPUTS = 64
 
 
-@dataclass
-class Line:
-    """A row of a worked table. Picking it puts its `unit` in focus, or its `weight` under the glass."""
-
-    label: str
-    cells: list[Any]
-    unit: int | None = None
-    weight: Weight | None = None
-
-
-@dataclass
-class Telling:
-    text: str
-    formula: str
-    caption: str
-    head: list[str]
-    lines: list[Line]
-    code: dict[str, str] | None
-    total: tuple[str, float] | None = None
-    curve: dict[str, Any] | None = None
-    remarks: list[str] = field(default_factory=list)
-
-
-class Teller:
-    """Has one method for each kind of stage. `unit` is the one in focus, in the stage's column."""
-
-    def __init__(self, walk: Walk, stage: Stage, unit: int, weight: Weight) -> None:
-        self.walk, self.run, self.stage, self.unit, self.weight = walk, walk.run, stage, unit, weight
-        self.column, self.place = stage.column, stage.place
-        self.layer: Any = [*walk.layers, walk.run.net.loss_function][stage.place]
-        self.arrays = walk.run.arrays_of(stage.place)
+class Teller(NormTeller):
+    """Has one method for each kind of stage."""
 
     def tell(self) -> Telling:
         return getattr(self, self.stage.kind)()
 
     def inputs(self) -> Telling:
-        data, row = self.run.data, self.walk.row
-        text, formula = {
-            "layer": (
-                "Each is standardised, by the training rows' mean and deviation.",
-                "x = (value − mean) / deviation",
-            ),
-            "columns": (
-                "Numbers are scaled as the training rows taught, and softly clipped. A category becomes 0s and a 1.",
-                notation.SCALING,
-            ),
-            "none": ("Here they go in just as they are.", "x = value"),
-        }[data.scaling]
-        columns = [data.encoding.columns[entry.column] for entry in data.encoding.inputs[:SHOWN_UNITS]]
-        written = [column.spell(data.cells[column.name][row]) for column in columns]
+        data, row, x = self.run.data, self.walk.row, self.walk.values[self.run.dense[0]]
+        text, formula, numbers = recipe(self.run, row, self.unit)
+        columns = [data.encoding.columns[entry.column] for entry in data.encoding.inputs[:_LISTED_INPUTS]]
+        table = {"value": [column.spell(data.cells[column.name][row]) for column in columns]}
+        if data.scaling == "layer":
+            table |= {name: self.arrays[name].tolist() for name in ("mean", "deviation")}
+        given = ", ".join(f"{name} = {number:.12g}" for name, number in numbers.items())
         return Telling(
             f"The right answer for row {data.row_number(row):,} is {data.answer(row)}, "
             f"but the network is given only its inputs. {text}",
             formula,
-            "",
-            ["input", "value", "x"],
-            self._each_unit(written, self.walk.values[self.run.dense[0]]),
+            f"For {self._name(0, self.unit)}: {given}" if given and data.scaling == "columns" else "",
+            ["input", *table, "x"],
+            self._each_unit(*table.values(), x),
             notation.source(self.layer, "forward") if data.scaling == "layer" else None,
             remarks=["Press Next, or →. At any stage, click a unit to have it worked out, or a line for its gradient."],
+            picture=(127 * x).astype(np.int8) if data.picture_side else None,
         )
 
     def weighted_sum(self) -> Telling:
@@ -138,7 +100,10 @@ class Teller:
         )
         worked = ""
         if isinstance(self.layer, SoftmaxCrossEntropy):
-            worked = f"\n= −log({self.walk.predictions[self.walk.target.argmax()]:.4g}) = {self.walk.loss:.4g}"
+            right = self.walk.target.argmax()
+            rest, loss = np.delete(self.walk.predictions, right).sum(), self.walk.loss
+            chance = f"1 − {rest:.4g}" if rest < 0.01 else f"{self.walk.predictions[right]:.4g}"
+            worked = f"\n= −log({chance}) " + (f"= {loss:.4g}" if loss >= ABOUT_ZERO else "≈ 0")
         return Telling(
             f"The right answer is {data.answer(self.walk.row)}.{scaled} "
             "The loss is one number for how far the output is from it, and all of training is to make that smaller.",
@@ -168,11 +133,19 @@ class Teller:
         )
         if "bias" in self.arrays:
             lines.append(Line("bias", [1.0, delta, delta], weight=Weight(self.column - 1, -1, self.unit)))
+        text = "A weight matters as much as the value that went in along it, times the gradient of the unit it feeds."
+        formula, head = "∂L/∂w_{ij} = x_{i} δ_{j}", ["from", "value x", "× gradient δ", "= ∂L/∂w"]
+        if self.walk.mixed and self.column < len(self.run.dense):
+            text += " It also acted on the batch's other rows, and they on this one through the mean and the variance."
+            formula, head = f"{formula} + Σ_{{other rows}} x_{{i}} δ_{{j}}", ["from", "x", "× δ", "+ others", head[-1]]
+            for line in lines:
+                whole = line.weight.value(self.walk.gradients, self.run) if line.weight else None
+                line.cells[2:] = ["", ""] if whole is None else [whole - line.cells[2], whole]
         return Telling(
-            "A weight matters as much as the value that went in along it, times the gradient of the unit it feeds.",
-            "∂L/∂w_{ij} = x_{i} δ_{j}",
+            text,
+            formula,
             f"The weights into {self._name(self.column, self.unit)}",
-            ["from", "value x", "× gradient δ", "= ∂L/∂w"],
+            head,
             lines,
             notation.source(self.layer, "gradients"),
         )
@@ -225,11 +198,13 @@ class Teller:
                 lines.append(Line(name, [weight.value(old, run), "→", weight.value(new, run)]))
         lines.append(Line("w", [before, "→", after]))
 
-        remarks = [f"This row's loss will go from {walk.loss:.4g} to {walk.loss_after_update:.4g}."]
+        remarks = [f"This row's loss will go from {_small(walk.loss)} to {_small(walk.after_update.loss())}."]
+        if walk.in_batch and rows == 1 and abs(own - gradient) > max(ABOUT_ZERO, 1e-3 * abs(own)):
+            remarks.append("Training works in float32, which has rounded this small gradient.")
         if not walk.in_batch:
             why = "a test row" if run.data.test[walk.row] else "not in the next batch"
             remarks.append(f"It is {why}, so its own gradient has no part in this update.")
-        elif walk.loss_after_update > walk.loss and rows > 1:
+        elif walk.after_update.loss() > walk.loss and rows > 1:
             remarks.append("It can rise: the step serves the whole batch, not one row.")
         source = "The bias of" if weight.source < 0 else f"The weight from {self._name(weight.layer, weight.source)} to"
         return Telling(
@@ -244,29 +219,25 @@ class Teller:
             remarks=remarks,
         )
 
+    def outcome(self) -> Telling:
+        """Told before the update, to be shown after it."""
+        walk, after = self.walk, self.walk.after_update
+        predictions = self.layer.predict(after.values()[-1][[after.at]])[0]
+        held = " Its dropout and its batch are as they were, so only the weights differ."
+        return Telling(
+            f"Every weight has moved once. Here is row {self.run.data.row_number(walk.row):,} again, "
+            f"whose right answer is {self.run.data.answer(walk.row)}.{held if walk.masks or walk.mixed else ''}",
+            f"L: {_small(walk.loss)} → {_small(after.loss())}",
+            f"Each {self._prediction_name}",
+            ["", "target t", "before", "after"],
+            self._each_unit(walk.target, walk.predictions, predictions),
+            None,
+            ("loss L", after.loss()),
+        )
+
     @property
     def _prediction_name(self) -> str:
         return "probability p" if type(self.layer).__name__ in notation.PREDICTIONS else "output z"
-
-    def _name(self, column: int, unit: int) -> str:
-        if column == 0:
-            return self.run.data.input_names[unit]
-        return self.run.data.output_names[unit] if column == len(self.run.dense) else f"unit {column}.{unit + 1}"
-
-    def _each_unit(self, *columns: Sequence[Any] | Array) -> list[Line]:
-        units = range(min(len(cells) for cells in columns))
-        return [Line(self._name(self.column, unit), [cells[unit] for cells in columns], unit=unit) for unit in units]
-
-    def _terms(self, column: int, left: Array, right: Array, weight_of: Any, summed: bool = True) -> list[Line]:
-        """A product for each unit of a column. Of many, the largest are listed, and the rest are summed up."""
-        products = left * right
-        chosen = np.array([weight_of(unit) == self.weight for unit in range(len(products))])
-        listed = np.sort(np.lexsort((-np.abs(products), ~chosen))[:_LISTED_TERMS]).tolist()
-        lines = [Line(self._name(column, i), [left[i], right[i], products[i]], weight=weight_of(i)) for i in listed]
-        if others := len(products) - len(listed):
-            rest = np.delete(products, listed).sum() if summed else ""
-            lines.append(Line(f"{others:,} more", ["", "", rest]))
-        return lines
 
     def _curve(self, slope: float | None) -> dict[str, Any]:
         """The activation's curve, with the place of the unit in focus."""
@@ -274,3 +245,7 @@ class Teller:
         along = np.linspace(-1, 1, _CURVE_SAMPLES) * max(3, 1.25 * abs(z))
         heights = self.layer.forward(np.outer(along, np.ones(self.run.widths[self.column])), **self.arrays)
         return {"along": along, "heights": heights[:, self.unit], "x": z, "y": a, "slope": slope}
+
+
+def _small(loss: float) -> str:
+    return f"{loss:.4g}" if loss >= ABOUT_ZERO else "about 0"

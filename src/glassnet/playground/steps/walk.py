@@ -1,5 +1,6 @@
-"""One row's way through the network and back, read from the engine's own trace."""
+"""One row's way through the network and back, with the batch and the dropout that the engine has next."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from glassnet.compute.memory import Array
-from glassnet.nn.layers import Arrays, Dropout
-from glassnet.nn.network import Network
+from glassnet.nn.layers import Arrays, BatchNorm, Dropout
 from glassnet.playground.limits import SHOWN_UNITS
 from glassnet.playground.run import Run
-from glassnet.playground.steps.probe import Weight, precise_copy, probe
+from glassnet.playground.steps.exact import ExactRow
+from glassnet.playground.steps.probe import Weight, probe
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Update:
 class Walk:
     """`values[p]` goes into layer p, and `slopes[p]` is the gradient of this row's own loss with respect to it.
 
-    A row of the next batch has the dropout that it will have in training. Any other row has none.
+    A row of the next batch has the dropout that it will have in training, and that batch's mean and variance.
+    Any other row is treated as in predicting. All is worked out in float64, so that tiny gradients agree too.
     """
 
     def __init__(self, run: Run, row: int | None) -> None:
@@ -36,35 +38,26 @@ class Walk:
         reaching = np.abs(self.batch_trace.gradients[run.dense[0]]).sum(axis=1)
         self.row = self.batch[int(reaching.argmax())] if row is None else row  # It has the most to show.
         self.in_batch = self.row in self.batch
-        trace = self.batch_trace if self.in_batch else run.net.trace(*run.examples([self.row]))
-        at, rows = self.batch.index(self.row) if self.in_batch else 0, len(trace.inputs)
-
-        self.values = [np.float64(1) * values[at] for values in (trace.inputs, *trace.outputs)]
-        # A trace holds the gradient of its rows' mean loss, of which each row has a share.
-        self.slopes = [np.float64(rows) * slopes[at] for slopes in (trace.input_gradient, *trace.gradients)]
-        self.predictions, self.target = trace.predictions[at], trace.targets[at]
-        self.loss = run.net.loss_function.forward(self.values[-1][None], self.target[None]).item()
-        self.masks = {
-            place: self._kept(place) / (1 - layer.rate)
+        self.mixed = self.in_batch and any(isinstance(layer, BatchNorm) for layer in self.layers)
+        """Whether the batch's other rows have a part in this row's loss."""
+        self.rows = self.batch if self.mixed else [self.row]
+        masks = {
+            place: self._kept(place)[[*map(self.batch.index, self.rows)]] / (1 - layer.rate)
             for place, layer in enumerate(self.layers)
             if isinstance(layer, Dropout) and layer.rate and self.in_batch
         }
+        at, self.target = self.rows.index(self.row), run.net.trace(*run.examples([self.row])).targets[0]
+        self.exact = ExactRow(run, run.data.x[self.rows], at, self.target, masks, training=self.mixed)
+
+        self.batch_values, (self.batch_slopes, self.gradients) = self.exact.values(), self.exact.backward()
+        self.values, self.slopes = ([each[at] for each in rows] for rows in (self.batch_values, self.batch_slopes))
+        self.masks = {place: mask[at] for place, mask in masks.items()}
+        self.predictions, self.loss = run.net.loss_function.predict(self.values[-1][None])[0], self.exact.loss()
 
     def _kept(self, place: int) -> Array:
         """Dropout silences a unit in both directions. One that is zero in both anyway counts as kept."""
-        silenced = (self.values[place] != 0) & (self.values[place + 1] == 0)
-        return ~(silenced | (self.slopes[place + 1] != 0) & (self.slopes[place] == 0))
-
-    @cached_property
-    def gradients(self) -> Arrays:
-        """The gradient of this row's loss for each parameter."""
-        return {
-            f"{place}.{name}": gradient
-            for place, layer in enumerate(self.layers)
-            for name, gradient in layer.gradients(
-                self.values[place][None], self.slopes[place + 1][None], **self.run.arrays_of(place)
-            ).items()
-        }
+        x, y, dx, dy = self.batch_trace.passages[str(place)]
+        return ~((x != 0) & (y == 0) | (dy != 0) & (dx == 0))
 
     @cached_property
     def update(self) -> Update:
@@ -80,20 +73,14 @@ class Walk:
         return Update(weights, memory, done + 1)
 
     @cached_property
-    def loss_after_update(self) -> float:
+    def after_update(self) -> ExactRow:
         """With this row's dropout as it was, so that only the weights differ."""
-        net = precise_copy(self.run, self.masks)
-        for name, weights in self.update.weights.items():
-            net.parameters[name] = weights
-        return net.loss(*self.run.examples([self.row]))
-
-    @cached_property
-    def _precise(self) -> Network:
-        return precise_copy(self.run, self.masks)
+        after = copy.copy(self.exact)
+        after.parameters = self.exact.parameters | self.update.weights
+        return after
 
     def probe(self, weight: Weight) -> dict[str, Any]:
-        whose = f"the loss of row {self.run.data.row_number(self.row):,}"
-        return probe(self.run, weight, self._precise, self.run.examples([self.row]), whose)
+        return probe(self.run, weight, self.exact, (), f"the loss of row {self.run.data.row_number(self.row):,}")
 
     def liveliest_unit(self, column: int) -> int:
         """A unit whose numbers make a good example: the right answer, or the one that the loss depends on most."""

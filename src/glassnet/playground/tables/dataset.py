@@ -1,5 +1,6 @@
 """Rows made ready for the playground, with the column handling that a saved model will need."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,6 +20,7 @@ from glassnet.model.splits import Split
 from glassnet.model.targets.classes import Classes
 from glassnet.model.targets.quantities import Quantities
 from glassnet.model.targets.target_kind import Target
+from glassnet.notes import Note
 
 Scaling = Literal["layer", "columns", "none"]
 
@@ -44,9 +46,18 @@ class Dataset:
     scaling: Scaling
     code: str
     """Python that defines `x`, `y` and `test`, as they are here."""
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     weights: Sequence[Sequence[float]] | None = None
     """A lesson's own starting weights, for a network of one layer without a bias."""
+    columns: list[str] = field(default_factory=list)
+    """All the columns of a user's table, used or not."""
+    picture_side: int | None = None
+    """If each row is a square picture: its side, in pixels."""
+
+    @cached_property
+    def digest(self) -> int:
+        """Tells these rows from others under the same name."""
+        return zlib.crc32(self.y.tobytes(), zlib.crc32(self.x.tobytes()))
 
     @cached_property
     def y(self) -> Array:

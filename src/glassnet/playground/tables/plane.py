@@ -41,10 +41,14 @@ class Axis:
 
 
 class Plane:
-    """Without a column for `up`, a regression shows its curve, and a classification is spread out into a band."""
+    """Without a column for `up`, a regression shows its curve, and a classification is spread out into a band.
+
+    Free text has no axis. If a table has nothing else, the plane is one of the inputs that its words give.
+    """
 
     def __init__(self, data: Dataset, across: str, up: str | None, fixed_range: bool = False) -> None:
-        columns = data.encoding.columns
+        self.columns = columns = _viewable(data) or data.input_names
+        self._of_inputs = not _viewable(data)
         if across not in columns or up not in (None, *columns) or across == up:
             raise InputError("Choose two different columns to view.")
         self.data, self.curve = data, up is None and not data.classes
@@ -56,8 +60,11 @@ class Plane:
     @classmethod
     def telling(cls, data: Dataset, fixed_range: bool = False) -> "Plane":
         """The plane of the two columns that say most about the target in the training rows."""
-        chosen = _telling_pair(data) if len(data.encoding.columns) > 2 else data.encoding.columns
-        across, *up = (name for name in data.encoding.columns if name in chosen)
+        names = _viewable(data) or [
+            data.input_names[at] for at in np.argsort(np.ptp(data.x, axis=0) == 0, stable=True)[:2]
+        ]
+        chosen = _telling_pair(data) if len(names) > 2 else names
+        across, *up = (name for name in names if name in chosen)
         return cls(data, across, up[0] if up else None, fixed_range)
 
     @cached_property
@@ -78,7 +85,7 @@ class Plane:
             "up": self.up and vars(self.up),
             "truth": vars(self.truth),
             "curve": self.curve,
-            "columns": [*data.encoding.columns],
+            "columns": self.columns,
             "x": self._shares(self.across, jitter[0]).astype(np.float32),
             "y": heights.astype(np.float32),
             "answers": (truth if data.classes else _share(self.truth, truth)).astype(np.float32),
@@ -92,21 +99,27 @@ class Plane:
         return _share(self.truth, values[:, 0]).astype(np.float32)
 
     def _axis(self, name: str, fixed_range: bool) -> Axis:
+        if self._of_inputs:
+            return _number_axis(name, "number", self._values(name))
         column = self.data.encoding.columns[name]
         if column.axis == "category":
             shown = [*column.choices()[:_SHOWN_CATEGORIES]] or [""]
             return Axis(name, "category", -0.5, len(shown) - 0.5, shown, spread=True)
         if fixed_range:
             return Axis(name, "number", -1.2, 1.2, [])
-        values = self.data.cells[name][self.rows]
+        values = self._values(name)
         seen = np.unique(values[np.isfinite(values)])
         if 0 < 4 * len(seen) < len(values) and np.ptp(seen) < _STACKING_RANGE and are_whole(seen):
             return Axis(name, column.axis, seen[0] - 0.5, seen[-1] + 0.5, [], spread=True)
         return _number_axis(name, column.axis, values)
 
+    def _values(self, name: str) -> Array:
+        data = self.data
+        return data.x[self.rows, data.input_names.index(name)] if self._of_inputs else data.cells[name][self.rows]
+
     def _shares(self, axis: Axis, jitter: Array) -> Array:
         """Where each shown row lies along an axis. NaN if its cell is empty."""
-        return _share(axis, self.data.cells[axis.name][self.rows] + jitter * axis.spread)
+        return _share(axis, self._values(axis.name) + jitter * axis.spread)
 
     def _grid(self, cells: int) -> Array:
         """The network's inputs for a grid of cells, row by row from the top. A curve has only one row."""
@@ -115,12 +128,20 @@ class Plane:
         varying = {self.across.name: np.tile(self.across.steps(cells), lines)}
         if self.up:
             varying[self.up.name] = np.repeat(self.up.steps(cells)[::-1], cells)
+        if self._of_inputs:
+            x = np.tile(np.median(self.data.x[self.rows], axis=0), (cells * lines, 1))
+            x[:, [*map(self.data.input_names.index, varying)]] = np.column_stack([*varying.values()])
+            return x
         columns = self.data.encoding.columns
         usual = {
             name: column.typical(np.full(cells * lines, 0.0 if column.choices() else 0.5))
             for name, column in columns.items()
         }
         return self.data.inputs_for({name: columns[name].cells(values) for name, values in (usual | varying).items()})
+
+
+def _viewable(data: Dataset) -> list[str]:
+    return [name for name, column in data.encoding.columns.items() if column.axis != "words"]
 
 
 def _telling_pair(data: Dataset) -> tuple[str, str]:
@@ -132,7 +153,7 @@ def _telling_pair(data: Dataset) -> tuple[str, str]:
     )
     columns, places, strength = data.encoding.columns, data.encoding.places, ((x.T @ answers) ** 2).sum(axis=1)
     first, *others = sorted(
-        columns, key=lambda name: (columns[name].kind != "number", -strength[places[name]].max(initial=0))
+        _viewable(data), key=lambda name: (columns[name].kind != "number", -strength[places[name]].max(initial=0))
     )
 
     def neighbours_error(second: str) -> float:
