@@ -39,7 +39,7 @@ def linear(weights, loss=None):
     return net
 
 
-@pytest.mark.parametrize("route", ["train", "fit"])
+@pytest.mark.parametrize("route", ["train", "fit", "most of the table"])
 def test_random_codes_are_noise_though_a_network_has_learned_them_by_heart(route):
     random = np.random.default_rng(0)
     real = random.normal(size=600)
@@ -49,11 +49,13 @@ def test_random_codes_are_noise_though_a_network_has_learned_them_by_heart(route
         scored = Scored.of_training(train_and_score(pose(x, y, "regress"), Settings(**settings)))
     else:
         scored = Scored.of(gn.Regressor(**settings, random_state=0).fit(x, y).model_, x, y)
+    if route == "most of the table":
+        scored = Scored.of(scored.model, x := x[:550], y := y[:550])
     assert importance(subject_of(scored.model, x, y)).noise == []
     found = fair_importance(scored)
-    assert (list(found.columns), found.noise, found.rows) == (["real", "code"], ["code"], 120)
+    assert (list(found.columns), found.noise, found.rows) == (["real", "code"], ["code"], len(y) // 5)
     ax = draw(gn.plot.importance, found) if route == "train" else draw(gn.plot.importance, scored.model, x, y)
-    assert re.search("120 (held-out rows|rows held out)", note(ax))
+    assert re.search(f"{len(y) // 5} (held-out rows|rows held out)", note(ax))
     assert [label.get_fontstyle() for label in ax.get_yticklabels()] == ["normal", "italic"]
 
 
@@ -135,18 +137,18 @@ def test_classes_in_time_are_drawn_as_shares():
         draw(gn.plot.over_time, model, x, y)
 
 
-@pytest.mark.parametrize("kind", ["number", "category"])
+@pytest.mark.parametrize("kind", ["number", "constant", "category"])
 def test_the_empty_case_is_drawn_and_counted(kind):
     random = np.random.default_rng(0)
     empty, other = np.arange(500) % 5 == 0, random.normal(size=500)
-    cells = random.normal(size=500) if kind == "number" else random.choice(["a", "b"], 500)
+    cells = {"number": random.normal(size=500), "constant": np.ones(500), "category": ["a", "b"] * 250}[kind]
     x = pl.DataFrame({"asked": pl.Series(cells).scatter(np.flatnonzero(empty), None), "other": other})
     y = 10 * empty + other
     model = gn.Regressor(members=2, random_state=0).fit(x, y)
     ax = draw(gn.plot.effect, model, x, "asked")
-    said = np.concatenate([line.get_data()[kind == "number"] for line in ax.lines])
+    said = np.concatenate([line.get_data()[kind != "category"] for line in ax.lines])
     assert said[-1] - said[:-1] == pytest.approx(10, abs=0.7)
-    assert ticks(ax.xaxis if kind == "number" else ax.yaxis)[-1] == "(empty)"
+    assert ticks(ax.yaxis if kind == "category" else ax.xaxis)[-1] == "(empty)"
     assert "empty in 100 of 500 rows" in note(ax)
     ax = draw(gn.plot.surface, model, x, y, ("asked", "other"))
     across, up = ax.collections[-1].get_offsets().T

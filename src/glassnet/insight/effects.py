@@ -51,7 +51,7 @@ def effect(subject: Subject, column: str | int) -> Effect:
     if variable.axis == "category":
         return _of_categories(subject, variable)
     distinct = np.unique(variable.values)
-    few = 2 <= np.count_nonzero(~np.isnan(distinct)) <= FEW_VALUES  # what the model says between them means nothing
+    few = 1 <= np.count_nonzero(~np.isnan(distinct)) <= FEW_VALUES  # what the model says between them means nothing
     return _along(subject, variable, distinct if few else _grid(variable, 40, margin=0))
 
 

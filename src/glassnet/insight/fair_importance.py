@@ -20,14 +20,18 @@ _PERIODS = 20
 def fair_importance(scored: Scored) -> Importance:
     if scored.trials:
         return _of_trials(scored.labelled, scored.trials, "held-out rows")
-    if scored.origin != "other" and len(scored.labelled) >= FEWEST_TO_REFIT:
-        problem, model = _posed_again(scored), scored.model
+    model, rows = scored.model, scored.labelled
+    seen = 1.0 if scored.origin != "other" else model.share_trained_on(rows.table, rows.truth) or 0.0
+    if seen >= 0.5 and len(rows) >= FEWEST_TO_REFIT and np.ptp(rows.truth[model.target.known(rows.truth)]):
+        problem = _posed_again(scored)
         members = 1 if model.asked.hidden is not None else min(model.settings.members, 2)
         settings = replace(model.asked, members=members)
         if trials := [run_trial(problem, split, settings, seed=model.seed) for split in scoring_splits(problem)]:
             return _of_trials(problem, trials, "rows held out from a smaller refit")
-    basis = "rows" if scored.origin == "other" else "training rows, on which noise can seem to matter"
-    return importance(labelled_subject(scored.model, scored.predicted)[0], basis=basis)
+    basis = "training rows" if seen == 1 else f"rows, about {seen:.0%} of them training rows"
+    basis = f"{basis}, on which noise can seem to matter" if seen >= 0.01 else "rows"
+    subject, chosen = labelled_subject(model, rows)
+    return importance(subject, units=[_units(rows, np.arange(len(rows)))[chosen]], basis=basis)
 
 
 def _of_trials(problem: Problem, trials: list[HeldOutFit], basis: str) -> Importance:
@@ -38,6 +42,8 @@ def _of_trials(problem: Problem, trials: list[HeldOutFit], basis: str) -> Import
     ]
     if problem.times is not None:
         basis += ", the latest, among which a slow trend barely shows"
+    if problem.group_name in trials[0].model.encoding.columns:
+        basis += f', whose every "{problem.group_name}" is new, so that column cannot show its worth'
     return importance(*(subject for subject, _ in fits), units=units, basis=basis)
 
 
@@ -50,13 +56,16 @@ def _units(rows: Problem, numbers: np.ndarray) -> np.ndarray:
 
 def _posed_again(scored: Scored) -> Problem:
     """The training table with the model's own columns. A model does not keep which rows each network held out."""
-    rows, target = scored.labelled.subset(sample_rows(len(scored.labelled), _MOST_TO_REFIT)), scored.model.target
-    encoding = scored.model.encoding
+    model, encoding, target = scored.model, scored.model.encoding, scored.model.target
+    known = np.flatnonzero(target.known(scored.labelled.truth))
+    rows = scored.labelled.subset(known[sample_rows(len(known), _MOST_TO_REFIT)])
     kinds = dict.fromkeys(rows.table.names, "ignored")
     kinds |= {rows.table.names[place]: encoding.kinds[name] for name, place in encoding.locate(rows.table).items()}
     labels = target.classes[rows.truth] if isinstance(target, Classes) else rows.truth
     problem = pose(
         rows.table, labels, target.task,
+        groups=model.group_name if model.group_name in kinds else None,
+        times=model.time_name if model.time_name in kinds else False,
         categories=[name for name in kinds if kinds[name] == "category"],
         text=[name for name in kinds if kinds[name] == "text"],
     )  # fmt: skip

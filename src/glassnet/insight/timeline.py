@@ -8,7 +8,6 @@ from glassnet.data.calendar import DAY, YEAR
 from glassnet.data.table import as_floats
 from glassnet.errors import InputError
 from glassnet.insight.scored import Scored
-from glassnet.model.fitted import Model
 from glassnet.model.scoring import usual_ranges
 
 _MOST_MOMENTS = 2000
@@ -31,14 +30,6 @@ class Timeline:
     period: str | None
     """What each mean is over."""
     is_share: bool
-
-
-def time_column(model: Model) -> str | None:
-    """The column that ordered the model's training rows."""
-    clocks = (
-        name for name, each in model.encoding.columns.items() if getattr(getattr(each, "trend", each), "horizon", 0)
-    )
-    return next(clocks, None)
 
 
 def timeline(scored: Scored, time: str | None = None, output: int = 0) -> Timeline:
@@ -72,13 +63,13 @@ def timeline(scored: Scored, time: str | None = None, output: int = 0) -> Timeli
 def _times(scored: Scored, time: str | None) -> tuple[str, np.ndarray, bool]:
     rows, encoding = scored.labelled, scored.model.encoding
     if time is None and rows.times is not None:
-        kind = rows.roles.kinds.get(rows.time_name or "")
-        return rows.time_name or "time", rows.times, kind == "date"
-    name = time_column(scored.model) if time is None else time
+        name = rows.time_name or "time"
+        stamped = name in rows.table.names and rows.table.cells(rows.table.names.index(name)).dtype.kind == "M"
+        return name, rows.times, stamped or encoding.kinds.get(name) == "date"
+    name = time or scored.model.time_name or ""
     if name not in encoding.columns or encoding.columns[name].holds == "text":
         names = ", ".join(name for name, column in encoding.columns.items() if column.holds != "text")
         raise InputError(f"Give time=, the date or number column that orders the rows. The model has: {names:.300}.")
-    assert name is not None
     return name, as_floats(rows.table.cells(encoding.locate(rows.table)[name])), encoding.kinds[name] == "date"
 
 
@@ -98,7 +89,7 @@ def _followed(scored: Scored, output: int) -> tuple[np.ndarray, np.ndarray, str]
     right = said.copy()
     right[scored.rows] = scored.outputs.argmax(axis=1) == truth[scored.rows]
     said[scored.rows] = scored.outputs.max(axis=1)
-    return right, said, "share of rows right"
+    return right, said, "share right, and how sure it was"
 
 
 def _ranges(scored: Scored, output: int) -> np.ndarray | None:

@@ -45,7 +45,7 @@ def word_effects(
     for word, move in zip(holders, moves, strict=True):
         which = int(move.mean(axis=0).argmax()) if output is None else output
         found.append(WordEffect(word, float(move[:, which].mean()), which, counts[word]))
-    return sorted(found, key=lambda each: -abs(each.push) * each.rows**0.5)
+    return sorted(found, key=lambda each: -abs(each.push) * min(each.rows, _ROWS_A_WORD) ** 0.5)
 
 
 def _spans(text: str) -> dict[str, list[tuple[int, int]]]:

@@ -99,7 +99,8 @@ def _curves(
     style.legend(ax, entries)
     note = style.rows_note(subject)
     if many:
-        return f"{note}; in colour, the weakest of {len(found)} classes"
+        among = f"the {len(found)} commonest" if len(found) < len(np.unique(subject.truth)) else len(found)
+        return f"{note}; in colour, the weakest of {among} classes"
     return note + ("; each class against the rest" if len(found) > 1 else "")
 
 

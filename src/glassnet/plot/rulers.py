@@ -81,7 +81,7 @@ class Ruler:
         if self.is_categorical:
             return -0.5, len(self.grid) - 0.5
         low, high = self._along(np.array([self.grid[0], np.nanmax(self.grid)]))
-        return low, high
+        return (low, high) if low < high else (low - 0.5, high + 0.5)
 
     @property
     def limits(self) -> tuple[float, float]:

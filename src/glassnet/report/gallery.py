@@ -77,8 +77,8 @@ def _confusion_reading(subject: Subject) -> str:
     return f"{reading} A row is predicted as the class that has over 50%." if len(subject.classes) == 2 else reading
 
 
-def columns(subject: Subject, ranked: Importance, time: str | None) -> list[Exhibit]:
-    """The effect of `time` is drawn whatever its rank, as the latest rows alone cannot show a trend."""
+def columns(subject: Subject, ranked: Importance, held_apart: set[str | None]) -> list[Exhibit]:
+    """The time and the group are `held_apart` by the split, which hides their worth, so they are always drawn."""
     if not ranked.columns:
         return []
     reading = "Columns that say the same thing cover for each other, so each may look small."
@@ -94,9 +94,9 @@ def columns(subject: Subject, ranked: Importance, time: str | None) -> list[Exhi
     variables = [subject.variables[name] for name in ranked.columns]
     drawable = [each for each in variables if not np.isnan(each.values).all()]
     drawn = [each for each in drawable[:4] if each.name not in noise] or drawable[:1]
-    drawn += [each for each in drawable if each.name == time and each.name not in [other.name for other in drawn]]
+    drawn += [each for each in drawable if each.name in held_apart and each.name not in [other.name for other in drawn]]
     for variable in drawn:
-        found += _effects(subject, variable, _doubt([variable.name], noise - {time}))
+        found += _effects(subject, variable, noise)
     reading = "How much each word moves the prediction of a row that holds it."
     for name in [each.name for each in variables if each.axis == "words"][:3]:
         with suppress(InputError):  # its words say nothing
@@ -104,19 +104,21 @@ def columns(subject: Subject, ranked: Importance, time: str | None) -> list[Exhi
     return found
 
 
-def _effects(subject: Subject, variable: Variable, doubt: str) -> list[Exhibit]:
-    """The column's effect; or of a date, its level and each of its cycles."""
-    reading = "What the model says as this alone is changed. That is no proof of cause."
+def _effects(subject: Subject, variable: Variable, noise: set[str]) -> list[Exhibit]:
+    """The column's effect; or of a date, its level and, unless it may be noise, each of its cycles."""
+    reading = "What the model says as this alone is changed. That is no proof of cause." + _doubt(
+        [variable.name], noise
+    )
     cycles = [None, *variable.cycles] if effects.has_level(variable) else variable.cycles
     return [
-        _exhibit(partial(plot.effect, cycle=cycle), subject, None, variable.name, reading=reading + doubt)
-        for cycle in cycles
+        _exhibit(partial(plot.effect, cycle=cycle), subject, None, variable.name, reading=reading)
+        for cycle in ([None] if variable.name in noise else cycles)
     ]
 
 
 def _doubt(names: list[str], noise: set[str]) -> str:
     return "".join(
-        f' "{name}" cannot be told from noise, so its shape may be chance.' for name in names if name in noise
+        f' No effect of "{name}" was confirmed, so its shape may be chance.' for name in names if name in noise
     )
 
 

@@ -6,7 +6,6 @@ from glassnet.insight.fair_importance import fair_importance
 from glassnet.insight.gradient_check import CHECKED_ROWS, check_networks
 from glassnet.insight.scored import Scored
 from glassnet.insight.tabular import labelled_subject, scored_subject
-from glassnet.insight.timeline import time_column
 from glassnet.report import gallery, listings
 
 
@@ -20,7 +19,7 @@ def sections(scored: Scored) -> dict[str, Any]:
         "on_training_rows": scored.origin == "training",
         "columns": listings.columns(model),
         "predictions": [*gallery.over_time(scored), *gallery.predictions(subject)],
-        "effects": gallery.columns(whole, ranked, time_column(model)),
+        "effects": gallery.columns(whole, ranked, {model.time_name, model.group_name}),
         "inside": gallery.inside(model, subject),
         "layers": listings.layers(subject),
         "settings": listings.settings(model),
