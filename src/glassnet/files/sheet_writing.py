@@ -6,6 +6,7 @@ import math
 import tempfile
 import traceback
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -63,6 +64,8 @@ def write_sheet(
             except xlsxwriter.exceptions.FileCreateError as error:
                 # XlsxWriter leaves its archive open. Freed here, it closes quietly, since `packed` cannot fail.
                 traceback.clear_frames(error.args[0].__traceback__)
+                with suppress(OSError):  # It also leaves its file of rows, which Python would complain of at the end.
+                    sheet.row_data_fh.close()
                 raise error.args[0] from error
     file.write(packed.getvalue())
 
