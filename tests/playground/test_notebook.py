@@ -67,3 +67,11 @@ def test_a_mistake_is_raised_in_the_cell():
         gn.play(gn.read_table(PENGUINS), "specie")
     with pytest.raises(gn.InputError, match="give the table too"):
         gn.play(target="species")
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame, lambda rows: dict(zip("abc", rows.T, strict=True))])
+def test_a_table_without_names_of_its_own_plays_on_its_last_column(form):
+    rows = np.random.default_rng(0).normal(size=(40, 3))
+    playground = gn.play(form(rows))
+    assert playground.data.problem.truth[:, 0].tolist() == rows[:, 2].tolist()
+    playground.close()

@@ -49,6 +49,9 @@ def read_dataset(
         problem = pose_source(source, task, **roles)
     else:
         table = as_table(path)
+        if [*getattr(table.frame, "columns", ())] != table.names:  # Only a frame's own names can give the target.
+            listed = {name: table.cells(place).tolist() for place, name in enumerate(table.names)}
+            table = as_table(pl.DataFrame(listed, strict=False))
         _require_small(len(table), len(table.names))
         name, columns, notes = "Your table", [*table.names], []
         target = find_column(target, columns)
