@@ -15,7 +15,7 @@ _PERIODS = {"minute": 60, "hour": 3600, "day": DAY, "week": 7 * DAY, "month": YE
 
 
 @dataclass(frozen=True)
-class Timeline:
+class OverTime:
     """A value for each of `times`: that of one row, or a mean of several. Before the scored rows, `said` is NaN."""
 
     name: str
@@ -32,7 +32,7 @@ class Timeline:
     is_share: bool
 
 
-def timeline(scored: Scored, time: str | None = None, output: int = 0) -> Timeline:
+def timeline(scored: Scored, time: str | None = None, output: int = 0) -> OverTime:
     """For two classes, it follows the positive one's share; for more, the share that is predicted right."""
     target, rows = scored.model.target, scored.labelled
     name, times, is_date = _times(scored, time)
@@ -54,7 +54,7 @@ def timeline(scored: Scored, time: str | None = None, output: int = 0) -> Timeli
     _, line, counts = np.unique(moments, return_inverse=True, return_counts=True)
     ranges = _ranges(scored, output) if counts.max() == 1 else None
     times, truth, said = (np.bincount(line, each[shown]) / counts for each in (times, truth, said))
-    return Timeline(
+    return OverTime(
         name, is_date, of, times, truth, said, None if ranges is None else ranges[shown[np.argsort(line)]],
         int(predicted.sum()), None if counts.max() == 1 else period or "moment", bool(target.class_names),
     )  # fmt: skip

@@ -13,7 +13,7 @@ from glassnet.plot.rulers import as_days, date_ticks, log_axis
 from glassnet.plot.style import drawing
 
 if TYPE_CHECKING:
-    from glassnet.insight.timeline import Timeline
+    from glassnet.insight.timeline import OverTime
 
 
 @drawing
@@ -25,9 +25,9 @@ def over_time(
     Rows that share a time, or are very many, are averaged. For classes it shows shares of the rows.
     """
     from glassnet.insight.scored import Scored  # Polars comes with these
-    from glassnet.insight.timeline import Timeline, timeline
+    from glassnet.insight.timeline import OverTime, timeline
 
-    found = model if isinstance(model, Timeline) else timeline(Scored.of(fitted(model), x, y), time, output)
+    found = model if isinstance(model, OverTime) else timeline(Scored.of(fitted(model), x, y), time, output)
     ax = style.canvas(ax, 9, 4.4)
     times = as_days(found.times) if found.is_date else found.times
     entries = _lines(ax, found, times)
@@ -50,7 +50,7 @@ def over_time(
     return ax
 
 
-def _lines(ax: Axes, found: "Timeline", times: np.ndarray) -> list[tuple[Artist, str]]:
+def _lines(ax: Axes, found: "OverTime", times: np.ndarray) -> list[tuple[Artist, str]]:
     width, first = 1.6 if len(times) < 200 else 0.8, int(np.isnan(found.said).argmin())
     (true,) = ax.plot(times[first:], found.truth[first:], color="#222222", linewidth=width)
     (said,) = ax.plot(times[first:], found.said[first:], color=style.ORANGE, linewidth=width, alpha=0.9)
