@@ -23,7 +23,7 @@ _SHARES = {"accuracy": 1.0, "auc": 1.0, "average_precision": 1.0, "lift": TOP_SH
 
 def blocks_of(rows: Problem) -> list[np.ndarray]:
     """One or two ways to give each row a block. The one that shows more doubt counts."""
-    ways = [Splitter(len(rows), rows.splitter.classes if rows.groups is None else None, rows.groups).folds(_BLOCKS, 0)]
+    ways = [Splitter(len(rows), groups=rows.groups).folds(_BLOCKS, 0)]
     if rows.times is not None:
         ways.append(np.searchsorted(np.sort(rows.times), rows.times) * _BLOCKS_IN_TIME // len(rows))
     return [blocks for blocks in ways if np.ptp(blocks)]

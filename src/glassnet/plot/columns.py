@@ -16,9 +16,7 @@ from glassnet.insight.subject import Subject, Variable, fitted, subject_of
 from glassnet.nn.network import Network
 from glassnet.plot import style
 from glassnet.plot.rulers import Ruler
-from glassnet.plot.style import drawing
-
-Entries = list[tuple[Artist, str]]
+from glassnet.plot.style import Entries, drawing
 
 _CYCLE_TICKS = {
     "time of day": ([0, 6, 12, 18, 24], ["0:00", "6:00", "12:00", "18:00", "24:00"]),

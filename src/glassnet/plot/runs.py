@@ -15,13 +15,11 @@ from glassnet.errors import InputError
 from glassnet.insight.subject import histories_of
 from glassnet.nn.history import History
 from glassnet.plot import style
-from glassnet.plot.style import drawing
+from glassnet.plot.style import Entries, drawing
 
 _MOST_POINTS = 2000
 _MOST_MEMBERS = 10
 _NAMES = ("training", "validation")
-
-Entries = list[tuple[Artist, str]]
 
 
 @dataclass

@@ -28,6 +28,9 @@ BLUE, ORANGE, GREY, PALE = "#0072B2", "#D55E00", "#666C74", "#B9BEC5"
 SIGNED = LinearSegmentedColormap.from_list("signed", ["#B34700", "#F0A04B", "#F7F7F7", "#62ADDD", "#005A8E"])
 AMOUNT = LinearSegmentedColormap.from_list("amount", ["#E4F1F9", "#8EC5E8", "#1F83BE", "#003557"])
 
+Entries = list[tuple[Artist, str]]
+"""A legend."""
+
 SMALL, NORMAL = 8.5, 9.5
 NOTE, OWN = "glassnet-note", "glassnet-figure"
 FILLED = 0.77

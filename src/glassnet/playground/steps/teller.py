@@ -7,7 +7,7 @@ import numpy as np
 
 from glassnet.nn.losses import SoftmaxCrossEntropy
 from glassnet.playground.steps import notation
-from glassnet.playground.steps.inputs import recipe
+from glassnet.playground.steps.derivations import derivation
 from glassnet.playground.steps.norm_teller import NormTeller
 from glassnet.playground.steps.probe import ABOUT_ZERO, Weight
 from glassnet.playground.steps.telling import Line, Telling
@@ -24,7 +24,7 @@ class Teller(NormTeller):
 
     def inputs(self) -> Telling:
         data, row, x = self.run.data, self.walk.row, self.walk.values[self.run.dense[0]]
-        text, formula, numbers = recipe(self.run, row, self.unit)
+        text, formula, numbers = derivation(self.run, row, self.unit)
         columns = [data.encoding.columns[entry.column] for entry in data.encoding.inputs[:_LISTED_INPUTS]]
         table = {"value": [column.spell(data.cells[column.name][row]) for column in columns]}
         if data.scaling == "layer":
