@@ -28,7 +28,7 @@ def on_command_line(option: str, value: Any) -> str:
     flag = {"categories": "category", "groups": "group", "times": "time"}.get(option, option).replace("_", "-")
     if value is None or isinstance(value, bool):
         return f"--no-{flag}" if value is False else f"--{flag}"
-    return f"--{flag} {value}" if str(value).replace("_", "").isalnum() else f'--{flag} "{value}"'
+    return f"--{flag} {value}" if str(value).replace("_", "").replace(".", "").isalnum() else f'--{flag} "{value}"'
 
 
 @dataclass(frozen=True)

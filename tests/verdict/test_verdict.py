@@ -139,8 +139,9 @@ def test_the_terminal_the_report_and_evaluate_agree(loans, glassnet):
     for words in ("go by AUC and lift", "(suggested)", "linear model", "95% range"):
         assert words in printed and words in page
     assert "240 rows have no label" in page
-    low, high = found["uncertainty"]["auc"]
-    assert low < found["metrics"]["auc"] < high and found["linear"]["auc"] > 0.8 and found["unchecked"] == []
+    for key, (low, high) in found["uncertainty"].items():  # The truth is linear, so the two models must be close.
+        assert low < found["metrics"][key] < high and low < found["linear"][key] < high
+    assert np.ptp(found["uncertainty"]["lift"]) > 1 and found["unchecked"] == []
 
     for rows, seen in [(table[240:2020], True), (table[1800:], True), (table[1980:], False)]:
         rows.write_csv(new := folder / "new.csv")

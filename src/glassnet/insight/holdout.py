@@ -131,7 +131,8 @@ def train_and_score(
     trained = Trained(model, problem, trials)
     if trials:
         guess = (trials[0].model if len(trials) == 1 else model).target.guess
-        rows, words = problem.subset(trained.held_out), describe_split(problem, splits)
+        # Only the fitted target knows which class is the rare one.
+        rows, words = replace(problem.subset(trained.held_out), target=model.target), describe_split(problem, splits)
         each: list[Any] = [usual_ranges(trial.model, problem.table.take(trial.split.held_out)) for trial in trials]
         ranges = None if any(ends is None for ends in each) else np.concatenate(each)
         found = score(model.target, rows, trained.outputs, words, guess, ranges)

@@ -10,7 +10,7 @@ from glassnet.errors import InputError
 from glassnet.insight.scored import Scored
 from glassnet.model.scoring import usual_ranges
 
-_MOST_MOMENTS = 2000
+_MOST_MOMENTS = 500
 _PERIODS = {"minute": 60, "hour": 3600, "day": DAY, "week": 7 * DAY, "month": YEAR / 12, "year": YEAR}
 
 
