@@ -149,7 +149,8 @@ def test_the_model_is_saved_though_nobody_reads_the_messages(glassnet):
     arguments = ["train", file, "--target", "note", "--hidden", "4", "--epochs", "2"]
     with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as job:
         job.stdout.close()
-        assert job.stderr.read() == b""
+        assert b"Error" not in job.stderr.read()
+    assert job.returncode == 141
     assert list(gn.load("new.glassnet").classes_) == ["a", "b"]
 
 

@@ -101,9 +101,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 sys.exit(ended.code or (PIPE_CLOSED if terminal.out.pipe_closed else 0))
             finally:
                 sys.stdout.flush()
-    except BrokenPipeError:
-        terminal.drop_output(sys.stdout)
-        sys.exit(PIPE_CLOSED)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except InputError as error:
@@ -113,6 +110,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except OSError as error:
         if error.filename is None:
             terminal.drop_output(sys.stdout)
+        if terminal.is_closed_pipe(error):
+            sys.exit(PIPE_CLOSED)
         _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
 
 

@@ -1,5 +1,6 @@
 """What every command prints with: results on standard output, progress and warnings on standard error."""
 
+import errno
 import io
 import json
 import math
@@ -25,6 +26,14 @@ class _Console(Console):
     def render_str(self, text: str, **options: Any) -> Any:
         return super().render_str(plain(text), **options)
 
+    def print(self, *things: Any, **options: Any) -> None:
+        try:
+            super().print(*things, **options)
+        except OSError as error:
+            if not is_closed_pipe(error):
+                raise
+            self.on_broken_pipe()
+
     def on_broken_pipe(self) -> None:
         """Whoever read the messages has left, as `head` does. The work goes on, so that its files are saved."""
         self.pipe_closed = True
@@ -33,6 +42,12 @@ class _Console(Console):
 
 out = _Console(stderr=False)
 err = _Console(stderr=True)
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Windows calls a write to a closed pipe an invalid argument."""
+    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+    return on_windows or isinstance(error, BrokenPipeError)
 
 
 def drop_output(stream: IO[str]) -> None:

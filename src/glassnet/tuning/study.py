@@ -143,7 +143,9 @@ def _storage(path: PathLike) -> Iterator[Any]:
         if not _is_ours(file):
             raise InputError(f"{path} is not a study that glassnet made. Give this search a new study file.")
         # Opened by a function, since a path may hold characters that mean something in a URL.
-        storage = optuna.storages.RDBStorage("sqlite://", engine_kwargs={"creator": lambda: sqlite3.connect(file, 30)})
+        storage = optuna.storages.RDBStorage(
+            "sqlite://", engine_kwargs={"creator": lambda: sqlite3.connect(file, timeout=30)}
+        )
         try:
             yield storage
         finally:
@@ -160,7 +162,7 @@ def _is_ours(file: Path) -> bool:
         return True
     if not file.is_file() or file.stat().st_size < _SMALLEST_DATABASE:
         return False
-    with closing(sqlite3.connect(file, 30)) as database:
+    with closing(sqlite3.connect(file, timeout=30)) as database:
         tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
         if "studies" not in tables:
             return not tables
