@@ -6,9 +6,9 @@ import numba
 from numba.extending import intrinsic
 
 from benchmarks.timing import best_seconds
+from glassnet.compute.compiler.vectors import INT, INT32, Vectors
 from glassnet.compute.processor import VECTOR_BYTES
 from glassnet.compute.team import available_threads, run_together
-from glassnet.compute.vectors import INT, INT32, Vectors
 
 CHAINS, ROUNDS = 12, 20_000_000
 

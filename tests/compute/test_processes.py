@@ -17,6 +17,7 @@ OTHER_WORK = """
 import glassnet as gn, numpy as np
 net = gn.Network([gn.Dense(5), gn.GELU(), gn.LayerNorm(), gn.Dropout(0.1), gn.Dense(2)], gn.BinaryCrossEntropy())
 net.fit(np.ones((3, 9), int).T, np.ones((9, 2)), gn.RMSProp(0.1), 2)
+import sys; print("numba" in sys.modules)
 """
 BIG = """
 import glassnet as gn, numpy as np, os
@@ -51,9 +52,14 @@ def test_the_cache_is_shared_complete_and_never_stale(install, tmp_path):
     racers = [finish(process) for process in [start(TANH, **install) for _ in range(2)]]
     assert [out for out, _ in racers] == ["0.462"] * 2
     assert any("compiling" in err for _, err in racers)
-    assert finish(start(OTHER_WORK, **install)) == ("", "")
+    assert finish(start(OTHER_WORK, **install)) == ("False", "")
 
-    source = tmp_path / "glassnet/compute/functions.py"
+    (cached,) = (tmp_path / "cache").iterdir()
+    cached.write_bytes(cached.read_bytes()[:-9] + bytes(9))
+    out, err = finish(start(TANH, **install))
+    assert out == "0.462" and "compiling" in err
+
+    source = tmp_path / "glassnet/compute/compiler/functions.py"
     source.write_text(source.read_text().replace("np.exp(-2 * np.abs(x))", "np.exp(-4 * np.abs(x))"))
     assert finish(start(TANH, **install))[0] == "0.762"
 
@@ -61,9 +67,9 @@ def test_the_cache_is_shared_complete_and_never_stale(install, tmp_path):
 @posix_only
 def test_it_runs_where_nothing_can_be_written(install, tmp_path):
     # A file in the way stops even root from making the folder.
-    for blocked in ["cache", "glassnet/nn/__pycache__", "glassnet/compute/__pycache__"]:
+    for blocked in ["cache", "glassnet/compute/__pycache__"]:
         (tmp_path / blocked).touch()
-    home = str(tmp_path / "cache")
+    home, install = str(tmp_path / "cache"), install | {"NUMBA_CACHE_DIR": ""}
     assert finish(start(TANH, **install, HOME=home, XDG_CACHE_HOME=home))[0] == "0.462"
 
 
@@ -101,26 +107,24 @@ def test_the_tile_follows_the_features_that_numba_is_told_of(features, tile):
     assert finish(start(code, NUMBA_CPU_FEATURES=features))[0] == tile
 
 
-def test_the_kernels_compile_to_neon_for_64_bit_arm(tmp_path):
+def test_the_kernels_compile_to_neon_for_64_bit_arm():
     code = """
 from glassnet.compute import processor
-processor.IS_X86, processor.TILE_ROWS = False, 8
-import llvmlite.binding as llvm, numpy as np
-from glassnet.nn.engine.kernels import kernels
+processor.IS_X86, processor.TILE_ROWS, processor.TILE_VECTORS = False, 8, 3
+import llvmlite.binding as llvm
+from glassnet.compute.compiler.assembling import optimised
+from glassnet.nn.engine.compiling import engine_writers
 llvm.initialize_all_targets(), llvm.initialize_all_asmprinters()
 arm = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine()
-for kernel in kernels(np.dtype("float32")):
-    text = kernel.inspect_llvm()
-    module = llvm.parse_assembly(text if isinstance(text, str) else text.popitem()[1])
-    module.triple, module.data_layout = arm.triple, str(arm.target_data)
-    print("fmla" in arm.emit_assembly(module))
+module = optimised(engine_writers(), 32, arm)
+module.triple = arm.triple
+print(arm.emit_assembly(module).count("fmla"))
 """
-    out, _ = finish(start(code, GLASSNET_VECTOR_BITS="128", NUMBA_CACHE_DIR=str(tmp_path)))
-    assert out.split()[:2] == ["True", "True"]
+    assert int(finish(start(code, GLASSNET_VECTOR_BITS="128"))[0]) > 100
 
 
 @pytest.mark.parametrize("bits", ["128", "256", "512"])
 def test_the_battery_passes_on_every_processors_tiles_with_bounds_checked(bits):
-    tests = [str(TESTS / "nn" / name) for name in ("test_battery.py", "test_blocks.py")]
+    tests = [str(TESTS / "nn" / name) for name in ("test_battery.py", "test_blocks.py", "test_shortcuts.py")]
     code = f"import pytest; raise SystemExit(pytest.main(['-q', '-k', 'not threads', *{tests!r}]))"
     assert "passed" in finish(start(code, GLASSNET_VECTOR_BITS=bits, NUMBA_BOUNDSCHECK="1"))[0]

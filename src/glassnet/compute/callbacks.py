@@ -4,26 +4,20 @@ import ctypes
 import signal
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import groupby
 from typing import Any, TypeVar
-
-import numpy as np
 
 from glassnet.compute.steps import KERNEL, Step, step
 
 Result = TypeVar("Result")
 
-
-@cache
-def _prototype(dtype: np.dtype[Any]) -> Any:
-    integer = ctypes.c_int64
-    return ctypes.CFUNCTYPE(integer, ctypes.c_void_p, integer, integer, np.ctypeslib.as_ctypes_type(dtype))
+_KERNEL = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 
 
-def run_from_python(steps: Sequence[Step], rows: int, dtype: np.dtype[Any]) -> bool:
+def run_from_python(steps: Sequence[Step], rows: int) -> bool:
     """Like `run_steps`, for callers that are not compiled."""
-    return all(_prototype(dtype)(step[KERNEL])((ctypes.c_int64 * len(step))(*step), 0, rows, 0) for step in steps)
+    return all(_KERNEL(step[KERNEL])((ctypes.c_int64 * len(step))(*step), 0, rows) for step in steps)
 
 
 def _in_turn(functions: Sequence[Callable[[int, int], None]], first: int, last: int) -> None:
@@ -34,8 +28,7 @@ def _in_turn(functions: Sequence[Callable[[int, int], None]], first: int, last: 
 class Callbacks:
     """Python functions that compiled code calls. An exception cannot cross that code, so it waits here."""
 
-    def __init__(self, dtype: np.dtype[Any]) -> None:
-        self._dtype = dtype
+    def __init__(self) -> None:
         self._functions: list[Any] = []
         self._by_address: dict[int, Callable[[int, int], None]] = {}
         self._errors: list[BaseException] = []
@@ -44,17 +37,17 @@ class Callbacks:
         """A step that calls `function(first, last)`."""
         errors = self._errors
 
-        def guarded(_: Any, first: int, last: int, zero: float) -> int:
+        def guarded(_: Any, first: int, last: int) -> int:
             try:
                 function(first, last)
             except BaseException as error:
                 errors.append(error)
             return not errors
 
-        self._functions.append(_prototype(self._dtype)(guarded))
+        self._functions.append(_KERNEL(guarded))
         address = ctypes.cast(self._functions[-1], ctypes.c_void_p).value or 0
         self._by_address[address] = function
-        return step(address, 0, [])
+        return step(address)
 
     def joined(self, steps: Sequence[Step]) -> list[Step]:
         """The same work, with each row of these functions as one step: a crossing costs as much as a small layer."""

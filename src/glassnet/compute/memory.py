@@ -24,6 +24,16 @@ class Matrix(NamedTuple):
     column_step: int
     room: int
 
+    @property
+    def T(self) -> "Matrix":
+        return Matrix(self.address, self.columns, self.rows, self.column_step, self.row_step, self.rows)
+
+    def between(self, start: int, stop: int, itemsize: int) -> "Matrix":
+        """Some of the columns. Only the last of them keep the room behind."""
+        address = self.address + start * self.column_step * itemsize
+        room = (self.room if stop == self.columns else stop) - start
+        return Matrix(address, self.rows, stop - start, self.row_step, self.column_step, room)
+
 
 def whole_lines(count: int, dtype: DTypeLike) -> int:
     """Round a number of elements up to whole cache lines."""
@@ -48,9 +58,15 @@ class View:
         self.values = values
         self.matrix = Matrix(values.ctypes.data, values.size // max(columns, 1), columns, row_step, 1, room or columns)
 
-    def columns(self, start: int, stop: int) -> "View":
+    def columns(self, start: int, stop: int | None) -> "View":
         """Some of the columns. Writing to them leaves their neighbours alone."""
-        return self if (start, stop) == (0, self.matrix.columns) else View(self.values[..., start:stop])
+        stop = self.matrix.columns if stop is None else stop
+        if (start, stop) == (0, self.matrix.columns):
+            return self
+        room = (
+            self.matrix.room if stop == self.matrix.columns and start * self.values.itemsize % CACHE_LINE == 0 else stop
+        )
+        return View(self.values[..., start:stop], room - start)
 
 
 class Sheet(View):

@@ -19,7 +19,7 @@ class Symbol(NDArrayOperatorsMixin):
 
     An operation is the name of a NumPy ufunc, or `input`, `where`, `erf`, `row_sum`, `row_max`, `width`, `height`,
     `column_sum`, `transpose`, `row` (one row of a parameter), `stack`, `hstack`, `part` (one piece of `np.hsplit`),
-    `look_up` or `sum_by_code`.
+    `look_up`, `sum_by_code` or `uniform`.
     """
 
     def __init__(self, operation: str, arguments: tuple[Any, ...], rows: bool, columns: bool) -> None:
@@ -106,6 +106,11 @@ def parameter(name: str) -> Any:
 def number(name: str) -> Any:
     """A single number, read in float64 whenever the formula runs."""
     return record("input", name, rows=False, columns=False)
+
+
+def uniform(row_keys: Any, offset: Any) -> Any:
+    """A batch of numbers in [0, 1). Each is a hash of its row's 32-bit key, plus the offset, plus its column."""
+    return record("uniform", row_keys, offset, rows=True, columns=True)
 
 
 def in_order(results: Iterable[Any]) -> list[Symbol]:

@@ -1,14 +1,28 @@
 """How many threads to use, and how to run them. Threads last for one call, so forking is safe."""
 
+import ctypes
 import math
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
+from glassnet.compute.memory import Array, zeros
+
 Result = TypeVar("Result")
+
+MEMBERS, YIELD, RELEASED = 8, 9, 10
+"""Places in a barrier. It starts with the count of arrivals, which has a cache line to itself."""
+
+if sys.platform == "win32":
+    _yield_core = ctypes.windll.kernel32.SwitchToThread
+else:
+    _yield_core = ctypes.CDLL(None).sched_yield
 
 _LIMITS = ("GLASSNET_NUM_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS")  # joblib sets the last two in its workers.
 _CGROUP = Path("/sys/fs/cgroup")
@@ -28,6 +42,17 @@ def _quota() -> int | None:
             time, period = map(int, " ".join((_CGROUP / name).read_text() for name in files).split())
             return math.ceil(time / period) if time > 0 else None
     return None
+
+
+def new_barrier(members: int) -> Array:
+    barrier = zeros(16, np.int64)
+    barrier[MEMBERS], barrier[YIELD] = members, ctypes.cast(_yield_core, ctypes.c_void_p).value
+    return barrier
+
+
+def release(barrier: Array) -> None:
+    """Let every waiting thread go, and tell it to stop."""
+    barrier[RELEASED] = 1
 
 
 def run_together(jobs: Sequence[Callable[[], Result]], release: Callable[[], None] = lambda: None) -> list[Result]:

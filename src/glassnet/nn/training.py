@@ -12,14 +12,17 @@ from glassnet.compute.steps import table
 from glassnet.compute.team import available_threads
 from glassnet.errors import DivergedError, InputError
 from glassnet.nn.component import is_built_in, require_count
+from glassnet.nn.engine.batch import Position, Work
+from glassnet.nn.engine.by_rows import ByRows, count_row_shards
+from glassnet.nn.engine.by_units import ByUnits, count_unit_shards
 from glassnet.nn.engine.epochs import Epochs
 from glassnet.nn.engine.evaluation import Evaluator, explain_overflow
 from glassnet.nn.engine.examples import Examples
-from glassnet.nn.engine.loop import Position
 from glassnet.nn.engine.pacing import Pacer
 from glassnet.nn.engine.plan import Plan
 from glassnet.nn.engine.running import run_batches
-from glassnet.nn.engine.sharing import Updates
+from glassnet.nn.engine.sparsity import count_sparse
+from glassnet.nn.engine.updating import Updater
 from glassnet.nn.layers import Dropout
 from glassnet.nn.optimizers import Optimizer
 from glassnet.nn.options import Options
@@ -27,7 +30,7 @@ from glassnet.nn.own.not_finite import NotFiniteError
 from glassnet.nn.own.optimizer_steps import require_usable
 from glassnet.nn.stack import Stack
 from glassnet.nn.trace import Trace, read_trace
-from glassnet.nn.updates import Experience
+from glassnet.nn.updates import Experience, needed_memory
 
 _WORK_A_SECOND = 15 * 10**9  # Weights x rows: a first guess.
 _WORK_A_THREAD = 2 * 10**5  # For each batch. With less, threads spend more on meeting than they save.
@@ -38,7 +41,8 @@ class Training:
     """Made by `Network.training`. Between calls of `advance`, the optimiser and the dropout rate may change."""
 
     _optimizer: Optimizer
-    _updates: Updates
+    _updater: Updater
+    _sharing: ByRows | ByUnits
 
     def __init__(
         self, stack: Stack, evaluator: Evaluator, experience: Experience, inputs: Array,
@@ -52,7 +56,7 @@ class Training:
         self._batch_rows = min(options.batch_size, len(data.rows))
         # One row has no variance. Where layers take the batch's, a lone last row joins the batch before it.
         lone = int(stack.mixes_rows and len(data.rows) % self._batch_rows == 1)
-        self._plan = Plan(stack, self._batch_rows + lone, training=True, hurried=True)
+        self._plan = Plan(stack, self._batch_rows + lone, training=True, hurried=True, sparse=count_sparse(data.x))
         self._start_optimizer(optimizer)
 
         self.history = self._epochs.history
@@ -80,34 +84,39 @@ class Training:
 
     @optimizer.setter
     def optimizer(self, optimizer: Optimizer) -> None:
-        if type(optimizer) is type(self._optimizer) and is_built_in(optimizer):
+        alike = type(optimizer) is type(self._optimizer) and is_built_in(optimizer)
+        if alike and needed_memory(optimizer) == needed_memory(self._optimizer):
             self._optimizer = optimizer
-            self._updates.retune(optimizer)
+            self._updater.retune(optimizer)
         else:
             self._start_optimizer(optimizer)
 
     @property
     def optimizer_state(self) -> tuple[int, Mapping[str, Mapping[str, Array]]]:
         """How many updates this optimiser has made, and each of its memories, by parameter. The arrays are live."""
-        return self._experience.updates, self._updates.memory
+        return self._experience.updates, self._experience.memory
 
     def set_dropout(self, rate: float) -> None:
         """Use this rate in every Dropout layer for the rest of the run."""
         checked = Dropout(rate)
         for name, node in self._plan.nodes.items():
             if type(node.layer) is Dropout:
-                self._plan.views[name]["self.rate"].values[0] = checked.rate
+                self._plan.settings[name]["self.rate"].values[0] = checked.rate
 
     def _start_optimizer(self, optimizer: Optimizer) -> None:
         factors = self._options.rate_factors or {}
         if not is_built_in(optimizer):
             require_usable(optimizer, scaled=bool(self._options.schedule or set(factors.values()) - {0, 1}))
-        self._optimizer = optimizer
-        self._updates = Updates(self._plan, optimizer, self._experience, factors)
-        work = (self._stack.size + 1000) * (self._plan.rows + _ROWS_AN_UPDATE)
-        threads = min(work // _WORK_A_THREAD, self._updates.most_threads) if self._updates.compiled else 1
-        threads = min(threads, self._options.threads or available_threads()) if threads > 1 else 1
-        self._pacer = Pacer(threads, work / _WORK_A_SECOND if self._updates.compiled else 1)
+        plan, self._optimizer, self._compiled = self._plan, optimizer, self._stack.compiled and is_built_in(optimizer)
+        self._experience.adopt(optimizer, self._stack.parameters)
+        unit_shards = count_unit_shards(plan) if self._compiled else 1
+        row_shards = count_row_shards(plan) if self._compiled and unit_shards == 1 else 1
+        self._updater = Updater(plan, optimizer, self._experience, factors, row_shards)
+        self._sharing = ByUnits(plan, self._updater, unit_shards) if unit_shards > 1 else ByRows(plan, self._updater)
+        work = (self._stack.size + 1000) * (plan.rows + _ROWS_AN_UPDATE)
+        threads = work // _WORK_A_THREAD if self._compiled else 1
+        threads = self._sharing.team(min(threads, self._options.threads or available_threads())) if threads > 1 else 1
+        self._pacer = Pacer(threads, work / _WORK_A_SECOND if self._compiled else 1)
 
     def advance(self, batches: int | None = None) -> None:
         """Train on this many more batches, or by default for about a tenth of a second or up to a measurement."""
@@ -125,11 +134,11 @@ class Training:
         threads, count = self._pacer.next(
             min(most, self.batches_to_epoch_end) if self._epochs.watches_weights else most
         )
-        passes, tables, schedule = self._updates.passes, self._updates.tables(threads), self._schedule(count)
-        at = self._position(parts=len(passes) if len(passes) > 1 else self._plan.parts(threads))
+        works, schedule = self._sharing.works(threads), self._schedule(count)
+        at = self._position(self._sharing.parts(threads))
         losses, began = np.empty(count), time.perf_counter()
-        run = partial(run_batches, self._plan, self._data, self._order, passes, tables, schedule, losses, at)
-        done = run() if self._updates.compiled else self._run_own_code(run, losses)
+        run = partial(run_batches, self._plan, self._data, self._order, works, schedule, losses, at)
+        done = run() if self._compiled else self._run_own_code(run, losses)
         self._pacer.note(threads, count, time.perf_counter() - began)
         if done < count:
             raise self._diverged(self.batches_done + done)
@@ -210,15 +219,11 @@ class Training:
     def preview(self) -> tuple[Array, Trace]:
         """The rows of the next batch and its trace, with the dropout masks that it will have. Nothing is learned."""
         stack = self._stack if self._stack.compiled else self._stack.copy(self._stack.dtype)
-        plan, gradients = Plan(stack, self._plan.rows, training=True), stack.parameters.filled(0)
-        at = self._position(plan.parts(1))
-        for views, current in zip(plan.views.values(), self._plan.views.values(), strict=True):
-            if "self.rate" in views:
-                views["self.rate"].values[:] = current["self.rate"].values
-        passes, losses = table(plan.forward() + plan.judge() + plan.backward())[None], np.zeros(1)
-        if not run_batches(
-            plan, self._data, self._order, passes, [table(plan.gradients(gradients))], losses, losses, at
-        ):
+        plan = Plan(stack, self._plan.rows, training=True, shared=self._plan.settings)
+        at, gradients, losses = self._position(plan.parts(1)), stack.parameters.filled(0), np.zeros(1)
+        passes = table(plan.forward() + plan.judge() + plan.backward())[None]
+        work = Work(plan.batch, passes, table(plan.gradients(gradients)))
+        if not run_batches(plan, self._data, self._order, [work], losses, losses, at):
             raise explain_overflow(self._stack)
         rows = self._order[at.row : None if self.batches_to_epoch_end == 1 else at.row + at.rows].copy()
         return rows, read_trace(plan, self._inputs[rows], float(losses[0]) / len(rows), gradients)

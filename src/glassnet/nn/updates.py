@@ -8,7 +8,7 @@ import numpy as np
 
 from glassnet.nn.arrays import NamedArrays
 from glassnet.nn.component import is_built_in
-from glassnet.nn.optimizers import Optimizer
+from glassnet.nn.optimizers import SGD, Optimizer
 from glassnet.nn.own.probing import state_of
 from glassnet.pickling import Lasting
 
@@ -32,8 +32,10 @@ class Experience(Lasting):
         """Another kind of optimiser starts with a fresh memory; the same kind goes on, with its new settings."""
         if type(optimizer) is not self.optimizer:
             self.optimizer, self.updates, self.copies, self.original = type(optimizer), 0, {}, None
-            self.memory = {name: parameters.filled(start) for name, start in optimizer.memory.items()}
-        for name, start in optimizer.memory.items():
+            self.memory = {}
+        needed = needed_memory(optimizer)
+        self.memory = {name: self.memory.get(name) or parameters.filled(start) for name, start in needed.items()}
+        for name, start in needed.items():
             if start:  # A pickle leaves out the gaps between the arrays, where AdaGrad would then divide 0 by 0.
                 self.memory[name].fill_gaps(start)
         if not is_built_in(optimizer):
@@ -45,9 +47,14 @@ class Experience(Lasting):
     def forget(self, optimizer: Optimizer) -> None:
         """Empty the optimiser's memory."""
         self.updates = 0
-        for name, start in optimizer.memory.items():
-            self.memory[name].flat[:] = start
+        for name, arrays in self.memory.items():
+            arrays.flat[:] = optimizer.memory[name]
         self.copies = {name: copy.deepcopy(optimizer) for name in self.copies}
+
+
+def needed_memory(optimizer: Optimizer) -> dict[str, float]:
+    """Without momentum, SGD never reads its velocity again."""
+    return {} if type(optimizer) is SGD and not optimizer.momentum else optimizer.memory
 
 
 def _differs(earlier: Optimizer | None, key: str, value: Any) -> bool:

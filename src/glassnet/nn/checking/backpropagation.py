@@ -63,7 +63,7 @@ class _Bench:
         return float(run_once(self.plan, self.data, self.data.rows, self._forward)[0]) / self.plan.rows
 
     def run(self, steps: list[Step]) -> None:
-        self.plan.binder.callbacks.around(run_from_python, steps, self.plan.rows, self.stack.dtype)
+        self.plan.binder.callbacks.around(run_from_python, steps, self.plan.rows)
 
     def layer(self, name: str, dy: Array) -> _Subject:
         """The sum of `dy` times the layer's output. Its gradients are what the layer's backward pass claims."""

@@ -1,5 +1,7 @@
 """Predicting and scoring, on as many threads as pay, and in slices short enough to interrupt."""
 
+import struct
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property, partial
 
@@ -12,12 +14,15 @@ from glassnet.errors import InputError
 from glassnet.nn.component import require_count
 from glassnet.nn.engine.examples import Examples, require_codes, require_finite
 from glassnet.nn.engine.plan import Plan
-from glassnet.nn.engine.running import run_once
+from glassnet.nn.engine.running import ALONE, run_once
+from glassnet.nn.engine.sparsity import count_sparse
 from glassnet.nn.losses import BinaryCrossEntropy
 from glassnet.nn.own.not_finite import NotFiniteError
 from glassnet.nn.stack import Stack
 
 _SHEET_ROWS = 96
+_WORTH_A_GLANCE = 500  # Rows. For fewer, looking for sparse inputs costs more than it saves.
+_TWO, _FOUR = struct.Struct("2q"), struct.Struct("4q")
 _WORK_A_THREAD = 10**7  # Multiplications. Less is done before a thread has started.
 _WORK_A_SLICE = 2 * 10**9  # A small fraction of a second, after which Python can notice Ctrl-C.
 _WORK_A_ROW = 1000  # What moving a row through the layers costs, even if they are tiny.
@@ -43,15 +48,16 @@ def explain_overflow(stack: Stack, again: Callable[[], object] | None = None) ->
 class _Desk:
     """A plan with its tables for predicting and for scoring. One thread uses it at a time."""
 
-    def __init__(self, stack: Stack) -> None:
-        self.plan = plan = Plan(stack, _SHEET_ROWS, hurried=True)
+    def __init__(self, stack: Stack, rows: int, sparse: int) -> None:
+        self.plan = plan = Plan(stack, rows, hurried=True, sparse=sparse)
         self._forward = forward = plan.forward()
-        self.right = zeros(_SHEET_ROWS, stack.dtype)  # How many right answers each row of the sheet has held.
+        self.right = zeros(rows, stack.dtype)  # How many right answers each row of the sheet has held.
         self._loop = plan.binder.kernels.predict_rows
         if not stack.compiled:
             self._loop = partial(plan.binder.callbacks.around, self._loop)
-        self._scores = plan.batch.inputs, plan.scores.padded, table(forward)
-        self._predictions = plan.batch.inputs, plan.target.padded, table(forward + plan.predict())
+        self._scores = plan.batch.inputs, plan.scores.padded, table(forward), ALONE
+        self._predictions = plan.batch.inputs, plan.target.padded, table(forward + plan.predict()), ALONE
+        self._packed = [_FOUR.pack(*map(id, arrays)) for arrays in (self._predictions, self._scores)]
 
     @cached_property
     def loss(self) -> Array:
@@ -64,11 +70,11 @@ class _Desk:
         classes[:] = np.arange(len(classes))
         views = {"scores": plan.scores, "target": plan.target, "classes": View(classes)}
         job = "sides" if isinstance(stack.loss, BinaryCrossEntropy) else "likeliest"
-        count = plan.binder.bind(None, job, views | {"right": View(self.right[:, None])})
-        return table([*self._forward, *plan.judge(), count])
+        count = plan.binder.bind((), job, views | {"right": View(self.right[:, None])})
+        return table([*self._forward, *plan.judge(), *count])
 
     def predict(self, x: Array, out: Array, raw: bool) -> bool:
-        return self._loop(x, out, *(self._scores if raw else self._predictions))
+        return bool(self._loop(_TWO.pack(id(x), id(out)) + self._packed[raw]))
 
 
 class Evaluator:
@@ -76,16 +82,19 @@ class Evaluator:
 
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
-        self._free: list[_Desk] = []
+        self._free: dict[tuple[int, int], list[_Desk]] = defaultdict(list)
         work = stack.size + _WORK_A_ROW
         self._rows_a_thread = 1 + _WORK_A_THREAD // work
         self._rows_a_slice = _SHEET_ROWS * (1 + _WORK_A_SLICE // work // _SHEET_ROWS)
 
-    def _desk(self) -> _Desk:
+    def _desk(self, x: Array, rows: int) -> tuple[_Desk, list[_Desk]]:
+        """A desk that suits this many rows of `x`, and where to put it back."""
+        kind = (1, 0) if rows == 1 else (_SHEET_ROWS, count_sparse(x) if rows >= _WORTH_A_GLANCE else 0)
+        free = self._free[kind]
         try:
-            return self._free.pop()
+            return free.pop(), free
         except IndexError:
-            return _Desk(self._stack)
+            return _Desk(self._stack, *kind), free
 
     def _slices(self, rows: int, threads: int | None) -> list[list[slice]]:
         """Rounds of row ranges. The ranges of a round run side by side, and all start at a whole sheet."""
@@ -114,9 +123,9 @@ class Evaluator:
         return out
 
     def _predict(self, x: Array, out: Array, raw: bool) -> bool:
-        desk = self._desk()
+        desk, free = self._desk(x, len(x))
         finite = desk.predict(x, out, raw)
-        self._free.append(desk)
+        free.append(desk)
         return finite
 
     def loss(self, data: Examples, threads: int | None = None) -> float:
@@ -138,10 +147,10 @@ class Evaluator:
         return float(losses.sum()) / len(data.rows), right / (len(data.rows) * answers)
 
     def _score(self, data: Examples, rows: Array, counting: bool) -> tuple[Array, float]:
-        desk, right = self._desk(), 0.0
+        (desk, free), right = self._desk(data.x, len(rows)), 0.0
         losses = run_once(desk.plan, data, rows, desk.loss_and_accuracy if counting else desk.loss)
         if counting:
             right = sum(desk.right.tolist())
             desk.right[:] = 0
-        self._free.append(desk)
+        free.append(desk)
         return losses, right

@@ -12,6 +12,8 @@ from glassnet.nn.embedding import Embedding
 from glassnet.nn.losses import BinaryCrossEntropy, Poisson, SoftmaxCrossEntropy
 from glassnet.nn.stack import Stack
 
+_CACHED_CELLS = 1 << 16
+
 
 class Examples(NamedTuple):
     """Rows with their answers. Either `labels` or `targets` is empty, and so is `weights` if all rows count alike."""
@@ -53,7 +55,9 @@ def as_inputs(x: ArrayLike, width: int | None, y: ArrayLike | None = None) -> Ar
 
 def require_finite(name: str, array: Array, original: Array | None = None) -> None:
     """Name the first cell that is NaN or infinite. `original` is the array as it was before it was converted."""
-    if array.size == 0 or (np.isfinite(array.min()) and np.isfinite(array.max())):
+    rows = 1 + _CACHED_CELLS * len(array) // max(array.size, 1) if array.ndim else 0
+    blocks = [array[start : start + rows] for start in range(0, len(array), rows)] if rows else [array]
+    if array.size == 0 or all(np.isfinite(block.min()) and np.isfinite(block.max()) for block in blocks):
         return
     cell = np.unravel_index(np.argmin(np.isfinite(array)), array.shape)
     value = (array if original is None else original)[cell]
@@ -113,8 +117,6 @@ def ready(stack: Stack, examples: Examples) -> Examples:
     x = stack.for_kernels(examples.x)
     if x is not examples.x:
         require_finite("x", x, examples.x)
-    x = x.view()
-    x.flags.writeable = False  # The one kind of array that the loop is compiled for.
     return examples._replace(x=x)
 
 

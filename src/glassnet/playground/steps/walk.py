@@ -65,10 +65,12 @@ class Walk:
         done, remembered = training.optimizer_state
         memory: dict[str, tuple[Arrays, Arrays]] = {kind: (dict(arrays), {}) for kind, arrays in remembered.items()}
         for name, gradient in self.batch_trace.parameter_gradients.items():
-            before = {kind: arrays[name].astype(np.float64) for kind, arrays in remembered.items()}
+            before = training.optimizer.memory | {
+                kind: each[name].astype(np.float64) for kind, each in remembered.items()
+            }
             weight = self.run.net.parameters[name].astype(np.float64)
             weights[name], *after = training.optimizer.update(weight, gradient.astype(np.float64), done + 1, **before)
-            for kind, values in zip(memory, after, strict=True):
+            for kind, values in zip(memory, after, strict=False):
                 memory[kind][1][name] = values
         return Update(weights, memory, done + 1)
 

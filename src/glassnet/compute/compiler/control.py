@@ -1,7 +1,5 @@
-"""The few processor instructions that are not arithmetic: waiting for other threads, and the floating-point mode."""
+"""What is not arithmetic: calling steps, waiting for other threads, and the floating-point mode."""
 
-import ctypes
-import sys
 from typing import Any
 
 import numpy as np
@@ -10,45 +8,51 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from glassnet.compute.compiling import helper
-from glassnet.compute.memory import Array, zeros
+from glassnet.compute.compiler.entries import helper
+from glassnet.compute.compiler.vectors import INT, INT32, Vectors
+from glassnet.compute.memory import Array
 from glassnet.compute.processor import IS_X86
-from glassnet.compute.vectors import INT, INT32, Vectors
+from glassnet.compute.steps import KERNEL, MEET
+from glassnet.compute.team import MEMBERS, RELEASED, YIELD
 
-_ARRIVALS, _MEMBERS, _YIELD, _RELEASED = 0, 8, 9, 10  # The busy counter has a cache line to itself.
 _SPINS_BEFORE_YIELDING = 200
 
-if sys.platform == "win32":
-    _yield_core = ctypes.windll.kernel32.SwitchToThread
-else:
-    _yield_core = ctypes.CDLL(None).sched_yield
+
+@helper
+def run_steps(steps: Array, first: int, last: int, barrier: Array) -> bool:
+    """Run each step in turn on rows `first` to `last`. False if one of them failed."""
+    for index in range(len(steps)):
+        if steps[index, KERNEL] == MEET:
+            working = wait_for_all(barrier)
+        else:
+            working = _run(steps.ctypes.data + np.uintp(index * steps.strides[0]), first, last) != 0
+        if not working:
+            return False
+    return True
 
 
-def new_barrier(members: int) -> Array:
-    barrier = zeros(16, np.int64)
-    barrier[_MEMBERS], barrier[_YIELD] = members, ctypes.cast(_yield_core, ctypes.c_void_p).value
-    return barrier
+@intrinsic
+def _run(_: Any, address: Any, first: Any, last: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        step = builder.inttoptr(arguments[0], INT.as_pointer())
+        kind = ir.FunctionType(INT, [step.type, INT, INT])
+        return builder.call(builder.inttoptr(builder.load(step), kind.as_pointer()), [step, *arguments[1:]])
 
-
-def release(barrier: Array) -> None:
-    """Let every waiting thread go, and tell it to stop."""
-    barrier[_RELEASED] = 1
+    return types.int64(types.uintp, types.int64, types.int64), build
 
 
 @helper
 def wait_for_all(barrier: Array) -> bool:
     """Return once every member has arrived. False if the barrier was released instead."""
-    members = barrier[_MEMBERS]
-    if members == 1:
-        return True
+    members = barrier[MEMBERS]
     everyone = (_add(barrier.ctypes.data, 1) // members + 1) * members
     spins = 0
     while _read(barrier.ctypes.data) < everyone:
-        if _read(barrier.ctypes.data + np.uintp(8 * _RELEASED)):
+        if _read(barrier.ctypes.data + np.uintp(8 * RELEASED)):
             return False
         spins += 1
         if spins > _SPINS_BEFORE_YIELDING:  # The thread that is late may need this very core.
-            _call(barrier[_YIELD])
+            _call(barrier[YIELD])
     return True
 
 
@@ -83,8 +87,7 @@ def prefetch(_: Any, address: Any) -> Any:
     """Start fetching a cache line that will soon be read."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
-        Vectors(builder, 32).call("prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(2), INT32(1))
+        Vectors(builder, 32).prefetch(arguments[0])
 
     return types.void(types.uintp), build
 

@@ -1,17 +1,20 @@
 """Turns a recorded formula into loops over the rows of a batch and the vectors of a row."""
 
+from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 from llvmlite import ir
 
-from glassnet.compute.functions import APPROXIMATIONS
-from glassnet.compute.random import write_uniform
-from glassnet.compute.symbols import Symbol, in_order
-from glassnet.compute.vectors import INT, INT32, Vectors
+from glassnet.compute.compiler.functions import APPROXIMATIONS
+from glassnet.compute.compiler.random import write_uniform
+from glassnet.compute.compiler.vectors import INT, INT32, Vectors
+from glassnet.compute.symbols import Symbol, in_order, parameter
 
 REDUCTIONS = {"row_sum": ("add", 0.0), "row_max": ("maximum", float("-inf"))}
+
+_SIDE_BY_SIDE = 4  # Vectors. While one waits for a result, the others go on.
 
 Known = dict[Symbol, Any]
 Output = tuple[Any, Any, Symbol]
@@ -19,6 +22,12 @@ Output = tuple[Any, Any, Symbol]
 
 def _is_number(value: Any) -> bool:
     return not isinstance(value, Symbol) or not (value.rows or value.columns)
+
+
+def _has_long_chains(symbols: list[Symbol]) -> bool:
+    """Whether a vector's instructions mostly wait for one another, in a formula that treats every value alike."""
+    operations = {symbol.operation for symbol in symbols}
+    return bool(operations & {*APPROXIMATIONS, "uniform"}) and not operations & {*REDUCTIONS}
 
 
 class LoopWriter:
@@ -34,26 +43,44 @@ class LoopWriter:
 
     def write(self, results: dict[str, Symbol], first: Any, last: Any) -> None:
         v, symbols = self.v, in_order(results.values())
-        known = self._numbers(symbols)
+        known = self.numbers(results)
         outputs = [output for name, result in results.items() for output in self._outputs(name, result)]
 
         sums = [(matrix, row) for matrix, row, symbol in outputs if symbol.operation == "column_sum"]
         if sums:
             with v.loop(INT(0), self.width, v.lanes) as column:
                 self._store(column, [(v.constant(0), matrix, row) for matrix, row in sums])
+        wide = [output for output in outputs if output[2].columns]
 
         with v.loop(first, last) if any(symbol.rows for symbol in symbols) else nullcontext(INT(0)) as self.row:
             for symbol in symbols:
                 if symbol.operation in REDUCTIONS:
                     known[symbol] = self._reduce(symbol, known)
-            with v.loop(INT(0), self.width, v.lanes) as self.column:
+            for _ in self._columns(wide[0][0].room, _has_long_chains(symbols)) if wide else ():
                 local = dict(known)
-                writes = [self._write(matrix, row, symbol, local) for matrix, row, symbol in outputs if symbol.columns]
-                self._store(self.column, writes)
+                self._store(self.column, [self._write(*output, local) for output in wide])
             for matrix, _, symbol in outputs:
                 if not symbol.columns:
                     value = self.builder.extract_element(self._vector(symbol, known), INT32(0))
                     self.builder.store(value, v.pointer(matrix, self.row, INT(0)))
+
+    def at(self, column: Any, results: dict[str, Symbol], numbers: Known, **given: Any) -> dict[str, Any]:
+        """One vector of each result, from this vector of the `given` inputs."""
+        self.column, known = column, numbers | {parameter(name): vector for name, vector in given.items()}
+        return {name: self._vector(result, known) for name, result in results.items()}
+
+    def _columns(self, room: Any, side_by_side: bool) -> Iterator[None]:
+        """Loops along the columns: if `side_by_side`, several vectors at a time as far as they fit."""
+        narrow, builder, start = self.v, self.builder, INT(0)
+        if side_by_side:
+            self.v = Vectors(builder, narrow.real.bits, _SIDE_BY_SIDE)
+            reach = builder.add(self.width, INT(narrow.lanes - 1))
+            start = builder.and_(narrow.least(reach, room), INT(-self.v.lanes))
+            with narrow.loop(INT(0), start, self.v.lanes) as self.column:
+                yield
+        self.v = narrow
+        with narrow.loop(start, self.width, narrow.lanes) as self.column:
+            yield
 
     def _outputs(self, name: str, result: Symbol) -> list[Output]:
         """Where each piece of a result goes: its matrix, and its row there unless it follows the batch."""
@@ -75,8 +102,8 @@ class LoopWriter:
         return self._vector(symbol, known), matrix, self.row if symbol.rows else row
 
     def _store(self, column: Any, writes: list[tuple[Any, Any, Any]]) -> None:
-        if writes:  # The results of one formula are all equally wide, so they have the same room.
-            self.v.store(column, writes, writes[0][1].room)
+        # The results of one formula are all equally wide, so they have the same room.
+        self.v.store(column, writes, None if self.v.registers > 1 else writes[0][1].room)
 
     def _reduce(self, symbol: Symbol, known: Known) -> Any:
         v, (operation, neutral) = self.v, REDUCTIONS[symbol.operation]
@@ -87,9 +114,9 @@ class LoopWriter:
             self.builder.store(v.apply(operation, value, self.builder.load(total)), total)
         return v.across_lanes(partial(v.apply, operation), self.builder.load(total))
 
-    def _numbers(self, symbols: list[Symbol]) -> Known:
+    def numbers(self, results: dict[str, Symbol]) -> Known:
         known = Known()
-        for symbol in filter(_is_number, symbols):
+        for symbol in filter(_is_number, in_order(results.values())):
             known[symbol] = self._number(symbol, known)
         return known
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from numba.core import cgutils
 
-from glassnet.compute.loops import REDUCTIONS, Known, LoopWriter
+from glassnet.compute.compiler.loops import REDUCTIONS, Known, LoopWriter
+from glassnet.compute.compiler.vectors import INT
 from glassnet.compute.symbols import Symbol, in_order
-from glassnet.compute.vectors import INT
 
 
 def suits_narrow_loops(results: dict[str, Symbol]) -> bool:
@@ -25,17 +25,17 @@ class NarrowLoopWriter(LoopWriter):
 
     def write(self, results: dict[str, Symbol], first: Any, last: Any) -> None:
         v, builder, symbols = self.v, self.builder, in_order(results.values())
-        known = self._numbers(symbols)
+        known = self.numbers(results)
         wide = {name: result for name, result in results.items() if result.columns}
         inputs = [symbol for symbol in symbols if symbol.operation == "input" and symbol.rows]
         self._turned = {symbol: self._square() for symbol in inputs if symbol.columns}
         outputs = {name: self._square() for name in wide}
 
         with v.loop(first, last, v.lanes) as top:
-            bottom = v.call("smin.i64", INT, builder.add(top, INT(v.lanes)), last)
+            bottom = v.least(builder.add(top, INT(v.lanes)), last)
             # Past the last row, the spare lanes repeat it.
             last_row = builder.sub(bottom, INT(1))
-            rows = [v.call("smin.i64", INT, builder.add(top, INT(lane)), last_row) for lane in range(v.lanes)]
+            rows = [v.least(builder.add(top, INT(lane)), last_row) for lane in range(v.lanes)]
             for symbol in inputs:
                 matrix = self.matrices[symbol.arguments[0]]
                 if symbol.columns:

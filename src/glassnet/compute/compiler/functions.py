@@ -55,13 +55,22 @@ def tanh(x: Any, real: np.finfo[Any]) -> Any:
 
 
 def erf(x: Any, real: np.finfo[Any]) -> Any:
+    """In float32, a ratio of polynomials that was fitted on [0, 4]. Beyond that it is over 1."""
+    if real.bits == 64:
+        return _long_erf(x)
+    x = np.clip(x, -6, 6)
+    above = _polynomial(x * x, [1.12837914, 0.193546093, 0.0531018877, 3.88339067e-3, 2.84567382e-4, 1.98677957e-6])
+    below = _polynomial(x * x, [1, 0.504858314, 0.115350432, 0.0152073429, 1.18558334e-3, 3.74202246e-5])
+    return np.clip(x * above / below, -1, 1)
+
+
+def _long_erf(x: Any) -> Any:
     """erf(x) = 1 - exp(-x^2) p(u), where u = (8 / 3) / (1 + x / 2) - 5 / 3 squeezes [0, 6] into [-1, 1]."""
 
     def smooth_part(nodes: Any) -> Any:
         return np.array([math.erfc(z) * math.exp(z * z) for z in 16 / (3 * nodes + 5) - 2])
 
-    degree = 8 if real.bits == 32 else 18
-    fitted = np.polynomial.chebyshev.cheb2poly(np.polynomial.chebyshev.chebinterpolate(smooth_part, degree))
+    fitted = np.polynomial.chebyshev.cheb2poly(np.polynomial.chebyshev.chebinterpolate(smooth_part, 18))
     u = (16 / 3) / (2 + np.abs(x)) - 5 / 3
     return np.copysign(1 - np.exp(-x * x) * _polynomial(u, fitted.tolist()), x)
 

@@ -1,15 +1,16 @@
 """Writes vector instructions, as LLVM code, for one precision."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from glassnet.compute.processor import VECTOR_BYTES
+from glassnet.compute.memory import Matrix
+from glassnet.compute.processor import CHECKS_BOUNDS, VECTOR_BYTES
 
 INT = ir.IntType(64)
 INT32 = ir.IntType(32)
@@ -19,11 +20,25 @@ _COMPARISONS = {"less": "<", "less_equal": "<=", "greater": ">", "greater_equal"
 _INTRINSICS = {"sqrt": "sqrt", "absolute": "fabs", "rint": "rint", "copysign": "copysign", "power": "pow"}
 
 
+class Operands:
+    """Reads a step's operands, one after another."""
+
+    def __init__(self, builder: Any, step: Any) -> None:
+        self._words = (builder.load(builder.gep(step, [INT(place)])) for place in count(1))
+
+    def fields(self, kind: Any) -> Any:
+        """A named tuple of integers."""
+        return kind(*[next(self._words) for _ in kind._fields])
+
+    def matrix(self) -> Any:
+        return self.fields(Matrix)
+
+
 class Vectors:
     """Loads, stores and arithmetic on vectors as wide as the registers. A matrix is a `Matrix` of LLVM values."""
 
     def __init__(self, builder: Any, bits: int, registers: int = 1) -> None:
-        self.builder = builder
+        self.builder, self.registers = builder, registers
         self.real = np.finfo(f"float{bits}")
         self.lanes = registers * VECTOR_BYTES * 8 // bits
         self.element = ir.FloatType() if bits == 32 else ir.DoubleType()
@@ -31,8 +46,9 @@ class Vectors:
         self.whole = ir.VectorType(ir.IntType(bits), self.lanes)
 
     @contextmanager
-    def loop(self, start: Any, stop: Any, step: int = 1) -> Iterator[Any]:
-        with cgutils.for_range_slice(self.builder, start, stop, INT(step)) as (index, _):
+    def loop(self, start: Any, stop: Any, step: Any = 1) -> Iterator[Any]:
+        step = INT(step) if isinstance(step, int) else step
+        with cgutils.for_range_slice(self.builder, start, stop, step) as (index, _):
             yield index
         # Left to itself LLVM unrolls everything, which takes longer to compile and runs slower.
         module = self.builder.module
@@ -42,26 +58,24 @@ class Vectors:
         _, last_block = index.incomings[-1]
         last_block.terminator.set_metadata("llvm.loop", hints)
 
-    def switch(
-        self, key: Any, cases: Mapping[int, Callable[..., None]], arguments: Sequence[Any], inline: bool
-    ) -> None:
-        """Run the code that `cases[key](vectors, *arguments)` writes. Cases kept apart compile faster."""
-        build, module = self.builder, self.builder.module
-        done = build.append_basic_block()
-        switch = build.switch(key, done)
-        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        for number, write in cases.items():
-            function = ir.Function(module, kind, module.get_unique_name("case"))
-            function.linkage = "internal"
-            function.attributes.add("alwaysinline" if inline else "noinline")
-            inner = Vectors(ir.IRBuilder(function.append_basic_block()), self.real.bits)
-            write(inner, *function.args)
-            inner.builder.ret_void()
-            build.position_at_end(build.append_basic_block())
-            switch.add_case(INT(number), build.block)
-            build.call(function, arguments)
-            build.branch(done)
-        build.position_at_end(done)
+    def least(self, a: Any, b: Any) -> Any:
+        return self.call("smin.i64", INT, a, b)
+
+    def opaque(self, integer: Any) -> Any:
+        """The same integer, with its origin hidden. LLVM would otherwise spend registers on working it out cleverly."""
+        return self.builder.asm(ir.FunctionType(INT, [INT]), "", "=r,0", [integer], side_effect=False)
+
+    def is_set(self, flag: Any) -> Any:
+        return self.builder.icmp_signed("!=", flag, INT(0))
+
+    def either(self, condition: Any, first: Any, second: Any) -> Any:
+        """One of two matrices."""
+        return Matrix(*[self.builder.select(condition, *pair) for pair in zip(first, second, strict=True)])
+
+    def prefetch(self, address: Any) -> None:
+        """Start fetching a cache line that will soon be read. No address is an error."""
+        pointer = self.builder.inttoptr(address, ir.IntType(8).as_pointer())
+        self.call("prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(2), INT32(1))
 
     def variable(self, start: Any) -> Any:
         """A place for a running value, which LLVM keeps in a register."""
@@ -89,7 +103,7 @@ class Vectors:
 
     def pointer(self, matrix: Any, row: Any, column: Any, element: Any = None) -> Any:
         build, element = self.builder, element or self.element
-        if numba.config.BOUNDSCHECK:  # Numba checks its own arrays; these are ours to check.
+        if CHECKS_BOUNDS:  # Numba checks its own arrays; these are ours to check.
             outside = build.or_(
                 build.icmp_unsigned(">=", row, matrix.rows), build.icmp_unsigned(">=", column, matrix.columns)
             )
@@ -193,14 +207,21 @@ class Vectors:
             distance //= 2
         return vector
 
+    def swap_blocks(self, first: Any, second: Any, size: int) -> tuple[Any, Any]:
+        """Swap each odd block of `size` lanes in the first with the even one before it in the second."""
+        upper = [self.lanes + lane - size if lane & size else lane for lane in range(self.lanes)]
+        lower = [self.lanes + lane if lane & size else lane + size for lane in range(self.lanes)]
+        return self.shuffle(first, second, upper), self.shuffle(first, second, lower)
+
     def transpose(self, square: Sequence[Any]) -> list[Any]:
-        """Transpose as many vectors as there are lanes, by swapping ever smaller blocks."""
-        rows, lanes, size = list(square), range(self.lanes), self.lanes // 2
-        while size:
-            upper = [self.lanes + lane - size if lane & size else lane for lane in lanes]
-            lower = [self.lanes + lane if lane & size else lane + size for lane in lanes]
+        """Transpose as many vectors as there are lanes: swap ever smaller blocks, then interleave within 128 bits."""
+        rows, lanes, size, group = list(square), range(self.lanes), self.lanes // 2, 128 // self.real.bits
+        while size >= group:
             for top in (row for row in lanes if not row & size):
-                pair = rows[top], rows[top + size]
-                rows[top], rows[top + size] = self.shuffle(*pair, upper), self.shuffle(*pair, lower)
+                rows[top], rows[top + size] = self.swap_blocks(rows[top], rows[top + size], size)
             size //= 2
+        for _ in range(group // 2):
+            low, half = [lane - lane % group + lane % group // 2 + lane % 2 * self.lanes for lane in lanes], group // 2
+            pairs = [(rows[top], rows[top + half]) for top in lanes if not top & half]
+            rows = [self.shuffle(*pair, [lane + skip for lane in low]) for pair in pairs for skip in (0, half)]
         return rows

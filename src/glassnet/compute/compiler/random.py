@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from glassnet.compute.compiling import helper
+from glassnet.compute.compiler.entries import helper
+from glassnet.compute.compiler.vectors import INT32, Vectors
 from glassnet.compute.memory import Array
-from glassnet.compute.symbols import record
-from glassnet.compute.vectors import INT32, Vectors
 
 
 @helper
@@ -29,14 +28,9 @@ def shuffle(source: Array, shuffled: Array, seed: Any) -> None:
         shuffled[j] = source[i]
 
 
-def uniform(row_keys: Any, stream: Any) -> Any:
-    """The symbol for a batch of numbers in [0, 1), fixed by each row's 32-bit key and the number of the stream."""
-    return record("uniform", row_keys, stream, rows=True, columns=True)
-
-
-def write_uniform(v: Vectors, key: Any, stream: Any, column: Any) -> Any:
+def write_uniform(v: Vectors, key: Any, offset: Any, column: Any) -> Any:
     build, words = v.builder, ir.VectorType(INT32, v.lanes)
-    start = build.add(key, build.mul(build.fptoui(stream, INT32), INT32(0x61C88647)))
+    start = build.add(key, build.fptoui(offset, INT32))
     bits = build.add(v.spread(start), v.lane_numbers(column))
     for shift, factor in [(16, 0x7FEB352D), (15, 0x846CA68B)]:
         bits = build.mul(build.xor(bits, build.lshr(bits, words([shift] * v.lanes))), words([factor] * v.lanes))

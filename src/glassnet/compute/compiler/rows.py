@@ -6,8 +6,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from glassnet.compute.compiler.vectors import INT, Vectors
 from glassnet.compute.memory import Matrix
-from glassnet.compute.vectors import INT, Vectors
 
 
 def _as_matrix(context: Any, builder: Any, kind: Any, value: Any) -> Any:
@@ -24,7 +24,7 @@ def copy_row(_: Any, source: Any, source_row: Any, target: Any, target_row: Any)
         v = Vectors(builder, source.dtype.bitwidth)
         origin = _as_matrix(context, builder, source, arguments[0])
         goal = _as_matrix(context, builder, target, arguments[2])
-        width = v.call("smin.i64", INT, origin.columns, goal.columns)
+        width = v.least(origin.columns, goal.columns)
         poison = v.variable(v.constant(0))  # Zero times a number is zero only if that number is finite.
         with v.loop(INT(0), width, v.lanes) as column:
             values = v.load_before(origin, arguments[1], column, width)

@@ -1,0 +1,1 @@
+"""Writes machine code. It is imported only when the cache has none for this processor."""
