@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from glassnet.compute import symbols
-from glassnet.compute.formulas import Formula
+from glassnet.compute.compiler.downward import suits_downward_loops
 
 
 @pytest.mark.parametrize(
     "formula",
     [
         lambda x: x.sum(axis=0).sum(axis=0),
-        lambda x: Formula({"y": (x - x.mean(axis=0)) / x.sum(axis=1, keepdims=True)}, over="x"),
+        lambda x: suits_downward_loops({"y": (x - x.mean(axis=0)) / x.sum(axis=1, keepdims=True)}),
         lambda x: x.max(axis=0),
         lambda x: x.mean(axis=0, keepdims=True),
         lambda x: x.sum(axis=1),

@@ -51,7 +51,7 @@ def test_the_positive_class_is_yes_or_the_rarer(labels, positive):
 def test_jobs_share_the_cores(monkeypatch):
     monkeypatch.setattr(parallel, "available_threads", lambda: 8)
 
-    def job(threads, progress):
+    def job(threads, pulse):
         return threads
 
     assert run_jobs([job] * 4) == [2] * 4
@@ -68,11 +68,11 @@ def test_an_interrupt_stops_every_job(monkeypatch):
     monkeypatch.setattr(parallel, "available_threads", lambda: 2)
     started, ended = [], threading.Semaphore(0)
 
-    def endless(threads, progress):
+    def endless(threads, pulse):
         started.append(1)
         try:
             for _ in range(3000):
-                progress(0.5)
+                pulse(0.5)
                 time.sleep(0.01)
         finally:
             ended.release()

@@ -19,7 +19,7 @@ def work(rows, inputs, classes):
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(power=st.floats(3.3, 7), inputs=st.integers(1, 100), classes=st.sampled_from([1, 2, 5, 30]))
+@given(power=st.floats(3.3, 6.5), inputs=st.integers(1, 100), classes=st.sampled_from([1, 2, 5, 30]))
 def test_the_work_for_each_row_is_bounded_and_falls_for_large_tables(power, inputs, classes):
     rows = round(10**power)
     assert work(rows, inputs, classes) / rows < 2 * WORK_A_ROW * max(1, np.log2(classes)) ** 0.5

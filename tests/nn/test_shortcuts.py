@@ -58,7 +58,7 @@ def test_training_takes_the_steps_of_its_numpy_source(widths, batch, activation,
 
 
 @pytest.mark.parametrize("optimizer", OPTIMIZERS, ids=repr)
-@pytest.mark.parametrize(("widths", "batch"), [([900, 800, 20, 70, 2], 3), ([9, 500, 700, 30], 16)])
+@pytest.mark.parametrize(("widths", "batch"), [([900, 800, 20, 70, 2], 3), ([9, 500, 900, 30], 12)])
 def test_threads_that_share_out_the_units_give_the_same_bits(monkeypatch, widths, batch, optimizer):
     x, y = rows_of(5 * batch + 2, widths[0], widths[-1], False)
 

@@ -1,11 +1,12 @@
 """The `glassnet` command: its list of commands, and how every one of them ends."""
 
+import importlib
 import io
 import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
 
@@ -14,32 +15,11 @@ from typer.core import TyperGroup
 
 import glassnet
 from glassnet.cli import terminal
-from glassnet.cli.check import check
-from glassnet.cli.demo import demo
-from glassnet.cli.evaluate import evaluate
-from glassnet.cli.explain import explain
-from glassnet.cli.export import export
-from glassnet.cli.play import play
-from glassnet.cli.predict import predict
-from glassnet.cli.report import report
-from glassnet.cli.train import train
-from glassnet.cli.tune import tune
 from glassnet.errors import DataWarning, InputError
 from glassnet.notes import on_command_line
 
-# In the order of `--help`. A function is a command of that name; a Typer is a named group of commands.
-COMMANDS: list[Callable[..., None] | typer.Typer] = [
-    train,
-    predict,
-    evaluate,
-    report,
-    explain,
-    check,
-    tune,
-    export,
-    play,
-    demo,
-]
+# In the order of `--help`. Each has a file of its name, with a function of that name, or a Typer for a group.
+COMMANDS = ["train", "predict", "evaluate", "report", "explain", "check", "tune", "export", "play", "demo"]
 
 USERS_MISTAKE = 2
 INTERRUPTED = 130
@@ -72,31 +52,36 @@ def _glassnet(
     """
 
 
-app = typer.Typer(
-    cls=_Commands,
-    callback=_glassnet,
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in COMMANDS:
-    if isinstance(command, typer.Typer):
-        app.add_typer(command)
-    else:
-        app.command()(command)
+def _app(arguments: Sequence[str]) -> typer.Typer:
+    """With only the command that is asked for, if one is: setting up all their options takes a while."""
+    app = typer.Typer(
+        cls=_Commands,
+        callback=_glassnet,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        command = getattr(importlib.import_module(f"glassnet.cli.{name}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command)
+        else:
+            app.command()(command)
+    return app
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def run(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. A user's mistake ends in a message and status 2, never in a traceback."""
     _prepare_streams()
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with warnings.catch_warnings(), _tidy_when_stopped():
             warnings.simplefilter("default", DataWarning)
             warnings.showwarning = _show_warning
             try:
                 # On Windows, Typer would take the name `keep[1].csv` for a pattern, and hand on `keep1.csv`.
-                app(arguments, prog_name="glassnet", windows_expand_args=False)
+                _app(arguments)(arguments, prog_name="glassnet", windows_expand_args=False)
             except SystemExit as ended:
                 sys.exit(ended.code or (PIPE_CLOSED if terminal.out.pipe_closed else 0))
             finally:

@@ -5,8 +5,9 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -85,3 +86,22 @@ def run_together(jobs: Sequence[Callable[[], Result]], release: Callable[[], Non
     if errors:
         raise errors[0]
     return [results[index] for index in range(len(jobs))]
+
+
+def share_out(job: Callable[[Result], None], items: Iterator[Result], threads: int) -> None:
+    """Do the job for each item. A thread that comes free takes the next."""
+    if threads == 1:
+        for item in items:
+            job(item)
+        return
+    taking, stopped = threading.Lock(), threading.Event()
+
+    def work() -> None:
+        while not stopped.is_set():
+            with taking:
+                taken = [*islice(items, 1)]
+            if not taken:
+                return
+            job(*taken)
+
+    run_together([work] * threads, stopped.set)

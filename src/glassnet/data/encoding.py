@@ -1,5 +1,6 @@
 """Column handling: learned once from the training rows, then applied to any rows, matched by column name."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -140,15 +141,22 @@ class Encoding(Features, Lasting):
             matrix[rows] = chunk
         return matrix
 
-    def encode_in_chunks(self, table: Table, unseen: Counter[str]) -> Iterator[tuple[slice, np.ndarray]]:
+    def encode_in_chunks(
+        self, table: Table, unseen: Counter[str], hands: int = 1
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """The chunks come out even among this many `hands`."""
         table, places = self.settle(table)
-        for rows, chunk in table.chunks(self.chunk_rows):
-            parts = [
-                each
-                for kind, columns in self.by_kind()
-                for each in kind.encode_all(columns, chunk, places, self.conventions, unseen)
-            ]
-            yield rows, np.concatenate([block for _, block in in_order(parts)], axis=1, dtype=np.float32)
+        count = hands * math.ceil(len(table) / hands / self.chunk_rows)
+        chunks = table.chunks(math.ceil(len(table) / count) if count else 1)
+        return ((rows, self._encode_settled(chunk, places, unseen)) for rows, chunk in chunks)
+
+    def _encode_settled(self, table: Table, places: dict[str, int], unseen: Counter[str]) -> np.ndarray:
+        parts = [
+            each
+            for kind, columns in self.by_kind()
+            for each in kind.encode_all(columns, table, places, self.conventions, unseen)
+        ]
+        return np.concatenate([block for _, block in in_order(parts)], axis=1, dtype=np.float32)
 
     @cached_property
     def _own_places(self) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """The distinct values of a column, and which spellings are one value."""
 
 import functools
+import itertools
 import re
 import unicodedata
 from collections import defaultdict
@@ -62,12 +63,11 @@ def factorize(cells: np.ndarray) -> tuple[list[Any], np.ndarray]:
         values, codes = distinct[order].tolist(), np.argsort(order)[codes]
     else:
         listed = (cells.astype("datetime64[us]") if cells.dtype.kind == "M" else cells).tolist()
-        places: dict[Any, int] = {}
         try:
-            codes = np.array([places.setdefault(cell, len(places)) for cell in listed], dtype=np.intp)
+            places = dict(zip(dict.fromkeys(listed), itertools.count()))
         except TypeError:  # a list or a dictionary in a cell
             return factorize(np.array([None if is_missing(cell) else str(cell) for cell in listed], dtype=object))
-        values = list(places)
+        values, codes = list(places), np.fromiter(map(places.__getitem__, listed), np.intp, len(listed))
         _require_whole_characters(values)
     present = [not is_missing(value) for value in values]
     if all(present):

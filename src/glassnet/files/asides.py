@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from glassnet.files.cells.conventions import MARKS
-from glassnet.files.cells.parsing import as_numbers
+from glassnet.files.cells.parsing import as_numbers, repeats
 from glassnet.files.layout import SAMPLE_ROWS, VALUE, CellRows, Layout
 from glassnet.files.names import quoted
 from glassnet.notes import Note, counted, doubt
@@ -102,7 +102,9 @@ class Asides:
         texts = [column for column in cells[:, :_LABEL_COLUMNS] if column.dtype == pl.String]
         if texts and texts[0].name == cells.columns[0] and self._summing.get("", True):
             suspects = dict.fromkeys(texts[0].is_null().arg_true(), ("", ""))
-        for column in texts:
+        few = [pl.nth(cells.get_column_index(column.name)).unique() for column in texts if repeats(column)]
+        plain = {each.name for each in cells.select(c.str.contains(_SUMMING_WORD).any() for c in few) if not each.any()}
+        for column in (column for column in texts if column.name not in plain):
             short = column.set(~(column.str.len_bytes() < 80).fill_null(False), None)
             rows = short.str.contains(_SUMMING_WORD).arg_true()
             labels = column.gather(rows).str.strip_chars()

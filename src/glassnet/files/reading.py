@@ -1,6 +1,5 @@
 """Reading a whole table from a file, and saying how the file was understood."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -99,18 +98,16 @@ def read_source(
     file = open_cells(
         path, options, Hints([target] if isinstance(target, str) and not target.isdecimal() else ()), name
     )
-    start = list(itertools.islice(file.chunks(small=file.delimiter is not None), 2))
-    names = start[0].columns
+    chunks = file.chunks(small=file.delimiter is not None)
+    names = (table := next(chunks)).columns
     target = None if target is None else find_column(target, names, file.name)
     as_text = {find_column(each, names, file.name) for each in wanted}
     unused = {find_column(each, names, file.name) for each in ignore} - {str(target)}
 
     typist = Typist(file)
-    if len(start) == 1:
-        table = start.pop()
-    else:
-        numbers = typist.settled_numbers(start[0].drop(as_text | {target} if target else as_text))
-        start.clear()
+    if (file.delimiter and file.fraction_read < 0.5) or next(chunks, None) is not None:
+        del chunks
+        numbers = typist.settled_numbers(table.drop(as_text | {target} if target else as_text))
         table = typist.read_in_chunks(numbers)
     if table.is_empty():
         advice = Advice("If its one row is data, give {}.", "header", (False,))

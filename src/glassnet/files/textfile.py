@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
 from glassnet.errors import InputError
@@ -161,15 +162,12 @@ class TextFile(CellFile):
     def _without_codes(self, block: bytes, plain: Mapping[str, pl.DataType]) -> Mapping[str, pl.DataType]:
         """Polars would read `007` as 7, so in a block that holds such a cell, whole numbers stay text for now."""
         fractions = {name: dtype for name, dtype in plain.items() if dtype.is_float()}
-        padded = rf'[\n "\x{ord(self.delimiter):02x}]0[0-9]'
-        if len(fractions) < len(plain) and pl.Series(["\n" + block.decode()]).str.contains(padded)[0]:
-            return fractions
-        return plain
+        return fractions if len(fractions) < len(plain) and _has_padded_number(block, self.delimiter) else plain
 
     def _with_polars(self, block: bytes, plain: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
         """The fast way, for well-formed rows."""
         lone_returns = b"\r" in block and block.count(b"\r") != block.count(b"\r\n")
-        spaced_quotes = self.delimiter.encode() + b' "' in block and self._is_spaced(block.decode())
+        spaced_quotes = b'"' in block and self.delimiter.encode() + b' "' in block and self._is_spaced(block.decode())
         if self.delimiter == " " or lone_returns or spaced_quotes or not block:
             return None
         schema = {name: plain.get(name, pl.String()) for name in self.layout.names}
@@ -208,6 +206,16 @@ class TextFile(CellFile):
         except csv.Error as error:
             return len(lines) > 1 or "end of data" in str(error)
         return False
+
+
+def _has_padded_number(block: bytes, delimiter: str) -> bool:
+    """Whether a cell starts with a zero and another digit."""
+    for start in range(0, len(block), _SAMPLE_BYTES):
+        letters = np.frombuffer(block, np.uint8)[max(start - 2, 0) : start + _SAMPLE_BYTES]
+        zeros = np.flatnonzero((letters[1:-1] == ord("0")) & (letters[2:] - np.uint8(ord("0")) < 10))
+        if re.search(f'[\n "{re.escape(delimiter)}]'.encode(), letters[zeros].tobytes()):
+            return True
+    return bool(re.match(b"0[0-9]", block))
 
 
 def _merit(mark: str, lines: list[str]) -> tuple[int, bool, int]:

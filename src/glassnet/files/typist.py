@@ -130,7 +130,7 @@ class Typist:
         decided: dict[tuple[str, bool], list[str]] = {}
         blanked: dict[str, list[str]] = {}
         for column in columns if self.options.missing is None else ():
-            values = column.text.unique().drop_nulls()
+            values = column.text.unique().drop_nulls() if column.distinct is None else column.distinct
             for mark in sorted(values.filter(values.str.to_lowercase().is_in(list(MARKS)))):
                 is_sign = mark == "-" and "+" in values
                 if is_missing := (mark in missing or mark.lower() in SPREADSHEET_ERRORS) and not is_sign:

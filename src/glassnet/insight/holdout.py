@@ -14,8 +14,8 @@ from glassnet.insight.linear import linear_outputs
 from glassnet.insight.naive import naive_forecasts
 from glassnet.insight.rivals import LINEAR, with_rivals
 from glassnet.model.fitted import Model
-from glassnet.model.fitting import fit_model
-from glassnet.model.parallel import Progress
+from glassnet.model.fitting import fit_in_two_steps, fit_model
+from glassnet.model.parallel import Progress, part_of
 from glassnet.model.problem import Problem
 from glassnet.model.scoring import score, usual_ranges, with_uncertainty
 from glassnet.model.settings import Settings
@@ -26,10 +26,10 @@ FEW_ROWS = 500
 """Below this, a fifth of the rows gives too noisy a score, so every row is held out in turn."""
 FEW_HELD_OUT = 50
 """So too if a fifth holds fewer groups than this, or fewer rows of a rare class."""
-CROSS_VALIDATED_MEMBERS = 4
-"""Five whole models would take most of the command's time. Fewer members tend to understate the score a little."""
-MANY_ROWS = 100_000
-"""From here, a twentieth is plenty to score, and too little to be worth a second fit."""
+TRIAL_MEMBERS = 4
+"""For a model that is only scored, where whole ones would take most of the time. It understates the score a little."""
+MANY_ROWS = 10_000
+"""From here, a tenth is enough to score, and too little to be worth a second fit. From 100,000, a twentieth."""
 
 
 @dataclass(frozen=True)
@@ -63,14 +63,22 @@ class Trained:
 def scoring_splits(problem: Problem, seed: int = 0) -> list[Split]:
     """The splits that score a problem. There are none if all its rows are one group."""
     split = scoring_hold_out(problem, seed)
-    if problem.times is None and len(problem) < MANY_ROWS and (len(problem) < FEW_ROWS or _too_few(problem, split)):
+    if (
+        problem.times is None
+        and len(problem) < 10 * MANY_ROWS
+        and (len(problem) < FEW_ROWS or _too_few(problem, split))
+    ):
         return problem.splitter.cross_validation(FOLDS, seed)
     return [split] if len(split.train) and len(split.held_out) else []
 
 
 def scoring_hold_out(problem: Problem, seed: int = 0) -> Split:
     """One split to score on. A side is empty if the rows cannot be split."""
-    shares = [0.05, 0.2] if len(problem) >= MANY_ROWS else [0.2] if problem.times is None else [0.2, 1 / 3]
+    shares = [0.2] if problem.times is None else [0.2, 1 / 3]
+    if len(problem) >= 10 * MANY_ROWS:
+        shares = [0.05, 0.2]
+    elif len(problem) >= MANY_ROWS and problem.times is None:
+        shares = [0.1, 0.2]
     for share in shares:
         if not _too_few(problem, split := problem.splitter.hold_out(share, seed)):
             break
@@ -110,24 +118,19 @@ def train_and_score(
 ) -> Trained:
     """Score the settings on held-out rows, then fit them to all the rows. `progress` gets the fraction done."""
     splits = scoring_splits(problem, seed) if splits is None else splits
-    refit = not splits or problem.times is not None or len(problem) < MANY_ROWS or not _nearly_all(problem, splits[0])
-    fits = len(splits) + refit
-
-    def stage(done: int) -> Progress | None:
-        return None if progress is None else lambda fraction: progress((done + fraction) / fits)
-
-    scored = settings or Settings()
-    if len(splits) > 1 and scored.members is None and scored.hidden is None:
-        scored = replace(scored, members=CROSS_VALIDATED_MEMBERS)
-    trials = [
-        run_trial(problem, split, scored, seed=seed, n_jobs=n_jobs, progress=stage(done))
-        for done, split in enumerate(splits)
-    ]
+    settings = settings or Settings()
+    refit = len(splits) != 1 or problem.times is not None or not _nearly_all(problem, splits[0])
     if refit:
-        model = fit_model(problem, settings, seed=seed, n_jobs=n_jobs, progress=stage(len(splits)))
+        trials, stages, lighter = [], len(splits) + 1, settings
+        if settings.members is None and settings.hidden is None and len(problem) < MANY_ROWS:
+            lighter = replace(settings, members=TRIAL_MEMBERS)
+        for done, split in enumerate(splits):
+            stage = part_of(progress, done / stages, (done + 1) / stages)
+            trials.append(run_trial(problem, split, lighter, seed=seed, n_jobs=n_jobs, progress=stage))
+        model = fit_model(problem, settings, seed=seed, n_jobs=n_jobs, progress=part_of(progress, 1 - 1 / stages, 1))
     else:
-        model = replace(trials[0].model, out_of_fold=None)
-        model.remember(problem)
+        first, model = fit_in_two_steps(problem, splits[0], settings, seed, n_jobs, progress)
+        trials = [HeldOutFit(first, splits[0], first.outputs(problem.table.take(splits[0].held_out), Counter()))]
     trained = Trained(model, problem, trials)
     if trials:
         guess = (trials[0].model if len(trials) == 1 else model).target.guess
@@ -164,4 +167,4 @@ def _nearly_all(problem: Problem, split: Split) -> bool:
     """Whether the training side has nearly all the rows, and every class."""
     classes = problem.splitter.classes
     every_class = classes is None or np.bincount(classes[split.train], minlength=problem.target.outputs).all()
-    return bool(every_class) and len(split.train) >= 0.9 * len(problem)
+    return bool(every_class) and len(problem) >= MANY_ROWS and len(split.train) >= 0.88 * len(problem)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from glassnet.insight.effects import require_rows
 from glassnet.insight.sampling import sample_rows
 from glassnet.insight.spread import long_tail
 from glassnet.insight.subject import Subject
+from glassnet.model.uncertainty import student_t
 
 _SHUFFLED_PREDICTIONS = 120_000
 
@@ -126,4 +126,4 @@ def _margins(shuffles: list[Shuffle], means: np.ndarray, units: np.ndarray) -> n
         given = np.bincount(unit, np.concatenate([np.bincount(by.ravel(), rises.ravel()) for rises, by in parts]))
         both = np.sum((taken + given) ** 2) - sum(np.sum(rises**2) for rises, _ in parts)
         variances.append(max(both, np.sum(taken**2)))
-    return stdtrit(count - 1, 0.975) * np.sqrt(np.array(variances) * count / (count - 1)) / len(unit)
+    return student_t(count - 1) * np.sqrt(np.array(variances) * count / (count - 1)) / len(unit)

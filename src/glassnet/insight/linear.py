@@ -9,6 +9,7 @@ from glassnet.data import words
 from glassnet.data.kinds.text_column import as_texts
 from glassnet.data.table import Table
 from glassnet.data.values import Distinct
+from glassnet.insight.descent import minimise
 from glassnet.insight.sampling import sample_rows
 from glassnet.model.fitted import Model
 from glassnet.model.problem import Problem
@@ -17,6 +18,7 @@ from glassnet.nn.losses import Loss
 
 FEWEST_ROWS = 30
 MOST_ROWS = 20_000
+_DENSE_CELLS = 200_000
 _WORK_A_STEP = 10_000_000  # rows x filled inputs x outputs
 
 
@@ -61,13 +63,14 @@ def _choose_penalty(x: Any, y: np.ndarray, loss: Loss, split: Split) -> float:
 
 def _inputs(model: Model, table: Table) -> Any:
     """Numbers and dates as the model sees them, an input for every category and every word, and last a constant."""
-    from scipy import sparse  # It is slow to load.
-
-    encoding, blocks = model.encoding, []
+    encoding, blocks, flags = model.encoding, [], []
     for name, place in encoding.locate(table).items():
         if name in encoding.columns and encoding.columns[name].axis == "category":
             codes = Distinct.of(table.cells(place)).codes + 1
-            blocks.append(sparse.csr_array((np.ones(len(table)), (np.arange(len(table)), codes))))
+            if len(codes) * codes.max() <= _DENSE_CELLS:
+                flags.append(codes[:, None] == np.arange(codes.max() + 1))
+            else:
+                blocks.append(_sparse().csr_array((np.ones(len(table)), (np.arange(len(table)), codes))))
         elif name in encoding.columns and encoding.columns[name].axis == "words":
             blocks.append(_bag_of_words(as_texts(table.cells(place))))
     # Target statistics were worked out from the training rows' answers, so they would leak.
@@ -79,14 +82,19 @@ def _inputs(model: Model, table: Table) -> Any:
     numbers = np.concatenate([matrix[:, plain] for _, matrix in encoding.encode_in_chunks(table, Counter())])
     numbers = (numbers - numbers.mean(axis=0)) / np.maximum(numbers.std(axis=0), 0.3)
     constant = np.full((len(table), 1), 100.0)  # So large that the penalty barely touches it.
-    dense = np.hstack([numbers, constant])
-    return sparse.hstack([*blocks, sparse.csr_array(dense)], "csr") if blocks else dense
+    dense = np.hstack([*flags, numbers, constant])
+    return _sparse().hstack([*blocks, _sparse().csr_array(dense)], "csr") if blocks else dense
+
+
+def _sparse() -> Any:
+    """It is slow to load, and a small table does without."""
+    from scipy import sparse
+
+    return sparse
 
 
 def _bag_of_words(texts: list[str]) -> Any:
     """TF-IDF."""
-    from scipy import sparse
-
     rows, digests = [], []
     for chunk in words.in_chunks(texts):
         stream, starts = words.stream_of(texts[chunk], words.letter_codes())
@@ -94,23 +102,19 @@ def _bag_of_words(texts: list[str]) -> Any:
         rows.append(chunk.start + np.searchsorted(starts, found.starts, "right") - 1)
         digests.append(found.digests)
     known, codes = np.unique(np.concatenate(digests), return_inverse=True)
-    bag = sparse.csr_array((np.ones(len(codes)), (np.concatenate(rows), codes)), (len(texts), len(known) + 1))
+    bag = _sparse().csr_array((np.ones(len(codes)), (np.concatenate(rows), codes)), (len(texts), len(known) + 1))
     bag.data = (1 + np.log(bag.data)) * np.log(1 + len(texts) / np.bincount(bag.indices)[bag.indices])
     return bag * (2 / np.sqrt(np.maximum((bag * bag).sum(axis=1), 1e-9)))[:, None]
 
 
 def _solve(x: Any, y: np.ndarray, loss: Loss, penalty: float, start: np.ndarray | None) -> np.ndarray:
-    from scipy.optimize import minimize
-
     scale = 1 / np.sqrt((x * x).sum(axis=0) + 2 * penalty)[:, None]  # So that rare inputs are learned as quickly.
 
-    def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = flat.reshape(-1, y.shape[1]) * scale
+    def loss_and_gradient(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = scaled * scale
         scores = x @ weights
         gradient = x.T @ loss.backward(scores, y) + penalty * weights
-        return loss.forward(scores, y).sum() + penalty * np.sum(weights**2) / 2, (gradient * scale).ravel()
+        return loss.forward(scores, y).sum() + penalty * np.sum(weights**2) / 2, gradient * scale
 
     first = np.zeros((x.shape[1], y.shape[1])) if start is None else start / scale
-    options = {"maxiter": 80, "ftol": 1e-5}
-    fit = minimize(loss_and_gradient, first.ravel(), jac=True, method="L-BFGS-B", options=options)
-    return np.asarray(fit.x.reshape(first.shape) * scale)
+    return np.asarray(minimise(loss_and_gradient, first) * scale)

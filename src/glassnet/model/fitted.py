@@ -2,12 +2,13 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
+from glassnet.compute.team import available_threads, share_out
 from glassnet.data.copies import mix_in
 from glassnet.data.encoding import Encoding, warn_of_unseen
 from glassnet.data.table import as_table
@@ -24,6 +25,8 @@ from glassnet.nn.history import History
 from glassnet.nn.network import Network
 from glassnet.notes import Advice
 from glassnet.pickling import Lasting
+
+_ROWS_A_THREAD = 2000
 
 
 @dataclass(frozen=True)
@@ -96,18 +99,27 @@ class Model(Lasting):
 
         Categories that training never saw give one warning; or pass `unseen` to have them counted there.
         """
-        table = as_table(x)
-        counts: Counter[str] = Counter() if unseen is None else unseen
-        outputs = np.empty((len(table), self.target.outputs))
-        for rows, matrix in self.encoding.encode_in_chunks(table, counts):
-            outputs[rows] = self.outputs_encoded(matrix)
+        return self._for_rows(x, unseen, (self.target.outputs,), self.outputs_encoded)
+
+    def outputs_encoded(self, matrix: np.ndarray, threads: int | None = None) -> np.ndarray:
+        """`outputs` for rows that `encoding.encode` has made."""
+        return self.mix([member.scores(matrix, threads).astype(np.float64) for member in self.members])
+
+    def _for_rows(
+        self, x: Any, unseen: Counter[str] | None, shape: tuple[int, ...], answer: Callable[..., np.ndarray]
+    ) -> np.ndarray:
+        """Each thread encodes a chunk, and takes it through all the members while it is in that core's cache."""
+        table, counts = as_table(x), Counter[str]() if unseen is None else unseen
+        answers = np.empty((len(table), *shape))
+        threads = min(available_threads(), len(table) // _ROWS_A_THREAD) if len(table) >= 2 * _ROWS_A_THREAD else 1
+
+        def fill(chunk: tuple[slice, np.ndarray]) -> None:
+            answers[chunk[0]] = answer(chunk[1], None if threads == 1 else 1)
+
+        share_out(fill, self.encoding.encode_in_chunks(table, counts, threads), threads)
         if unseen is None:
             warn_of_unseen(counts)
-        return outputs
-
-    def outputs_encoded(self, matrix: np.ndarray) -> np.ndarray:
-        """`outputs` for rows that `encoding.encode` has made."""
-        return self.mix([member.scores(matrix).astype(np.float64) for member in self.members])
+        return answers
 
     @property
     def members(self) -> list[Network]:
@@ -125,17 +137,13 @@ class Model(Lasting):
     def intervals(self, x: Any, coverage: float, unseen: Counter[str] | None = None) -> np.ndarray:
         """(rows, targets, 3): the outputs, and the low and high ends that hold this share of the truths."""
         target, calibration = self.ranged()
-        table, counts = as_table(x), Counter[str]() if unseen is None else unseen
-        found = np.empty((len(table), target.outputs, 3))
-        for rows, matrix in self.encoding.encode_in_chunks(table, counts):
-            outputs = self.outputs_encoded(matrix)
+
+        def answer(matrix: np.ndarray, threads: int | None) -> np.ndarray:
+            outputs, later = self.outputs_encoded(matrix, threads), calibration.is_later(matrix)
             strays = expected_strays(self.rangers, range_inputs(target, matrix, outputs), target.outputs)
-            found[rows] = np.dstack(
-                [outputs, *calibration.bounds(target, outputs, strays, calibration.is_later(matrix), coverage)]
-            )
-        if unseen is None:
-            warn_of_unseen(counts)
-        return found
+            return np.dstack([outputs, *calibration.bounds(target, outputs, strays, later, coverage)])
+
+        return self._for_rows(x, unseen, (target.outputs, 3), answer)
 
     def ranged(self) -> tuple[Quantities, RangeCalibration]:
         """The target and the calibration of a model that can give ranges."""

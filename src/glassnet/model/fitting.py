@@ -1,5 +1,6 @@
 """Fitting a model: learn the column handling, train the members, and calibrate them."""
 
+import copy
 from dataclasses import replace
 from typing import Any
 
@@ -11,15 +12,19 @@ from glassnet.model.fitted import Model
 from glassnet.model.intervals import learn_ranges
 from glassnet.model.lines import add_lines
 from glassnet.model.members import EncodedRows, count_turns, member_splits, train_members
-from glassnet.model.parallel import Progress
-from glassnet.model.preparing import encode_rows, prepare, recipe_of
+from glassnet.model.parallel import Progress, part_of
+from glassnet.model.preparing import encode_rows, prepare, recipe_of, row_weights
 from glassnet.model.problem import Problem, labelled_rows, split_target
 from glassnet.model.recipe import FEWEST_TO_VALIDATE
+from glassnet.model.rounds import train_in_rounds
 from glassnet.model.settings import Settings
 from glassnet.model.splits import FOLDS, Split
 from glassnet.model.targets.amounts import Amounts
 from glassnet.model.targets.quantities import Quantities
+from glassnet.model.topping_up import top_up
 from glassnet.model.trend import carried, look_ahead, rehearsal_split
+
+_WORTH_TOPPING_UP = 0.09  # The share of the rows that a member held out.
 
 
 def fit_model(
@@ -39,21 +44,37 @@ def fit_model(
     """
     settings, split = settings or Settings(), rehearsal_split(problem, seed)
     if split is None or validation is not None:
-        return _fit(problem, settings, seed, validation, n_jobs, progress, record)
+        return _fit(problem, settings, seed, validation, n_jobs, progress, record)[0]
     few = replace(settings, members=min(settings.members or 2, 1 if settings.hidden is not None else 2))
-    rehearsal = _fit(problem.subset(split.train), few, seed, None, n_jobs, _part(progress, 0, 0.2), False)
-    model = _fit(problem, settings, seed, None, n_jobs, _part(progress, 0.2, 1), record)
+    rehearsal, _ = _fit(problem.subset(split.train), few, seed, None, n_jobs, part_of(progress, 0, 0.2), False)
+    model, _ = _fit(problem, settings, seed, None, n_jobs, part_of(progress, 0.2, 1), record)
     return carried(model, problem, look_ahead(rehearsal, problem, split))
 
 
-def _part(progress: Progress | None, start: float, end: float) -> Progress | None:
-    return progress and (lambda fraction: progress(start + fraction * (end - start)))
+def fit_in_two_steps(
+    problem: Problem, split: Split, settings: Settings, seed: int, n_jobs: int | None, progress: Progress | None
+) -> tuple[Model, Model]:
+    """A model of the split's training side, and a copy that went on to learn every row, in far less than a second fit.
+
+    The copy keeps the first one's column handling and calibration, so the split must hold out only a few of the rows.
+    """
+    first, known = _fit(problem.subset(split.train), settings, seed, None, n_jobs, part_of(progress, 0, 0.9), False)
+    model = replace(copy.deepcopy(replace(first, out_of_fold=None)), rows=len(problem))
+    data = EncodedRows.joined([known, encode_rows(model, problem.subset(split.held_out))])
+    data = data._replace(weights=None if (weights := row_weights(problem)) is None else weights[np.concatenate(split)])
+    new_rows = np.arange(len(known.y), len(data.y))
+    top_up(model, data, [new_rows] * len(model.networks), n_jobs, part_of(progress, 0.9, 1))
+    if isinstance(model.target, Amounts):
+        truth = problem.truth[np.concatenate(split)]
+        model.target = model.target.balanced(truth, model.outputs_encoded(data.whole), data.weights)
+    model.remember(problem)
+    return first, model
 
 
 def _fit(
     given: Problem, settings: Settings, seed: int, validation: tuple[Any, ...] | None, n_jobs: int | None,
     progress: Progress | None, record: bool,
-) -> Model:  # fmt: skip
+) -> tuple[Model, EncodedRows]:  # fmt: skip
     problem = _repeat_weighted_rows(replace(given, groups=None) if given.groups_go_on else given)
     model, data = prepare(problem, settings, seed)
     recipe, own = recipe_of(model), None
@@ -69,23 +90,26 @@ def _fit(
         splits = member_splits(problem, turns, seed)
     watched = [data.take(split.held_out) if split else own for split in splits]
 
-    members = train_members(recipe, seed, data, splits, watched, n_jobs, progress, record)
-    members, model.temperature, outputs = blend(recipe, members, watched)
+    trained = train_in_rounds(recipe, seed, data, splits, watched, n_jobs, part_of(progress, 0, 0.9), record)
+    members, model.temperature, outputs = blend(recipe, trained, watched)
     model.networks = [member.network for member in members]
     model.histories = [member.history for member in members]
-    held = [split for split in splits[: recipe.settings.members // len(recipe.styles)] if split]
+    held = [split for split in splits[: 1 + max(member.turn for member in trained)] if split]
     if outputs is not None and held:
         outputs = add_lines(model, data, held, outputs)
         model.out_of_fold = np.full((len(problem), model.target.outputs), np.nan)
         model.out_of_fold[np.concatenate([split.held_out for split in held])] = outputs
     if isinstance(model.target, Quantities):
         _add_ranges(model, problem, data, (own, model.outputs_encoded(own.whole)) if own else None, n_jobs)
+    if held and len(held[0].held_out) >= _WORTH_TOPPING_UP * len(problem):
+        new_rows = [split.held_out if (split := splits[member.turn]) else np.arange(0) for member in members]
+        top_up(model, data, new_rows, n_jobs, part_of(progress, 0.9, 1))
     if isinstance(model.target, Amounts):
         said = model.outputs_encoded(data.whole)
         held_out = said if model.out_of_fold is None else model.out_of_fold
         model.target = model.target.calibrated(problem.truth, said, held_out, data.weights)
     model.remember(given)
-    return model
+    return model, data
 
 
 def _add_ranges(

@@ -1,12 +1,12 @@
 """Training a model's networks, each on its own split of the encoded rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from glassnet.model.parallel import Progress, run_jobs
+from glassnet.model.parallel import Progress, Pulse, run_jobs
 from glassnet.model.problem import Problem
 from glassnet.model.recipe import Recipe, Style
 from glassnet.model.splits import FOLDS, Split
@@ -68,11 +68,13 @@ def train_members(
     n_jobs: int | None,
     progress: Progress | None,
     record: bool = False,
+    chosen: Callable[[Style, int], bool] = lambda style, turn: True,
 ) -> list[Member]:
-    """`splits` and `watched` have an entry for each turn."""
+    """`splits` and `watched` have an entry for each turn. Only the `chosen` members are trained."""
     jobs = [
         partial(_train_member, recipe, style, turn, own_seed, data, splits[turn], watched[turn], record)
         for style, turn, own_seed in new_members(recipe, seed)
+        if chosen(style, turn)
     ]
     return run_jobs(jobs, n_jobs, progress)
 
@@ -117,12 +119,12 @@ def _train_member(
     record: bool,
     *,
     threads: int,
-    progress: Progress | None,
+    pulse: Pulse | None,
 ) -> Member:
     network = recipe.network(style, seed)
     if recipe.target.strata(data.y) is not None:
         _deal_by_appearance(network, data.y)
     rows = {"rows": split and split.train, "sample_weight": data.weights, "validation": watched and watched[:3]}
-    history = recipe.train(network, data.x, data.y, progress, threads=threads, record=record, **rows)
+    history = recipe.train(network, data.x, data.y, pulse, threads=threads, record=record, **rows)
     scores = None if watched is None else network.scores(watched.x, threads).astype(np.float64)
     return Member(style, turn, network, history, scores)

@@ -12,6 +12,8 @@ from glassnet.errors import InputError
 
 Result = TypeVar("Result")
 Progress = Callable[[float], None]
+Pulse = Callable[[float], int]
+"""A job tells what fraction it has done, and hears how many threads it may use now."""
 
 
 class _StoppedError(Exception):
@@ -21,31 +23,34 @@ class _StoppedError(Exception):
 def run_jobs(
     jobs: Sequence[Callable[..., Result]], n_jobs: int | None = None, progress: Progress | None = None
 ) -> list[Result]:
-    """Call each job as `job(threads=, progress=)`, within `n_jobs` cores in all, and return the results in order."""
+    """Call each job as `job(threads=, pulse=)`, within `n_jobs` cores in all, and return the results in order."""
     cores, elsewhere = choose_cores(n_jobs)
     if elsewhere and len(jobs) > 1:
         import joblib
 
-        results = joblib.Parallel(n_jobs=cores)(joblib.delayed(job)(threads=1, progress=None) for job in jobs)
+        results = joblib.Parallel(n_jobs=cores)(joblib.delayed(job)(threads=1, pulse=None) for job in jobs)
         if progress is not None:
             progress(1.0)
         return list(results)
 
     workers = min(cores, len(jobs))
     stop = threading.Event()
-    done = [0.0] * len(jobs)
+    done, unfinished = [0.0] * len(jobs), set(range(len(jobs)))
 
     def run(place: int) -> Result:
-        def report(fraction: float) -> None:
+        def report(fraction: float) -> int:
             if stop.is_set():
                 raise _StoppedError
             done[place] = fraction
             if progress is not None and workers == 1:
                 progress(sum(done) / len(done))
+            return cores // min(workers, len(unfinished))
 
-        return jobs[place](threads=cores // workers, progress=report)
+        result = jobs[place](threads=cores // workers, pulse=report)
+        unfinished.remove(place)
+        return result
 
-    if workers == 1:
+    if workers <= 1:
         return [run(place) for place in range(len(jobs))]
     pool = ThreadPoolExecutor(workers, thread_name_prefix="glassnet")
     try:
@@ -82,3 +87,8 @@ def choose_cores(n_jobs: Any) -> tuple[int, bool]:
     if n_jobs is None:
         return available, False
     return max(1, min(int(n_jobs), available) if n_jobs > 0 else available + 1 + int(n_jobs)), False
+
+
+def part_of(progress: Progress | None, start: float, end: float) -> Progress | None:
+    """The progress of a stage that takes the whole from `start` to `end`."""
+    return progress and (lambda fraction: progress(start + fraction * (end - start)))

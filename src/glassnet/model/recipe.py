@@ -6,13 +6,14 @@ and held-out rows decide how many of each to keep.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from glassnet.compute.memory import Array
-from glassnet.model.parallel import Progress
+from glassnet.model.parallel import Pulse
 from glassnet.model.settings import Settings
 from glassnet.model.targets.target_kind import Target
 from glassnet.nn.activations import Activation
@@ -157,20 +158,28 @@ class Recipe:
             "batch_size": self.settings.batch_size,
         }
 
-    def train(self, network: Network, x: Array, y: Array, progress: Progress | None = None, **options: Any) -> History:
+    def train(self, network: Network, x: Array, y: Array, pulse: Pulse | None = None, **options: Any) -> History:
         """`options` are those of `Network.fit`. With `validation`, the default recipe keeps its best epoch."""
         epochs = self.settings.epochs
         if not self.plain:
-            patience = max(epochs // 3, 3) if options.get("validation") else None
+            patience = max(epochs // 4, 3) if options.get("validation") else None
             schedule = CosineDecay(warmup=0.05)
             options |= {"schedule": schedule, "average": epochs / 6, "patience": patience, "remeasure": False}
+        return network.fit(x, y, epochs=epochs, progress=_reporting(pulse), **self._optimizing(network), **options)
 
-        def report(training: Training) -> None:
-            if progress:
-                progress(1 if training.finished else training.batches_done / training.total_batches)
-
-        return network.fit(x, y, epochs=epochs, progress=report, **self._optimizing(network), **options)
+    def top_up(self, network: Network, x: Array, y: Array, epochs: int, pulse: Pulse | None, **options: Any) -> None:
+        """A gentle run that ends at rest, for a trained network."""
+        how = self._optimizing(network, 1 if self.plain else 0.3) | options
+        network.fit(x, y, epochs=epochs, schedule=CosineDecay(warmup=0.1), progress=_reporting(pulse), **how)
 
     def train_on(self, network: Network, x: Array, y: Array, weights: Array | None = None) -> History:
         """One more epoch, at a constant rate that is gentle enough for a network that has already settled."""
         return network.fit(x, y, epochs=1, sample_weight=weights, **self._optimizing(network, 1 if self.plain else 0.2))
+
+
+def _reporting(pulse: Pulse | None) -> Callable[[Training], None] | None:
+    def report(training: Training) -> None:
+        assert pulse
+        training.set_threads(pulse(1 if training.finished else training.batches_done / training.total_batches))
+
+    return pulse and report

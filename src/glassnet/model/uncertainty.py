@@ -29,20 +29,22 @@ def blocks_of(rows: Problem) -> list[np.ndarray]:
     return [blocks for blocks in ways if np.ptp(blocks)]
 
 
+def student_t(freedom: int) -> float:
+    """How many standard errors a 95% range reaches to each side, to within 2%."""
+    return 1.96 + 2.37 / freedom + 2.8 / freedom**2 + 2.4 / freedom**3 + 3.1 / freedom**4
+
+
 def margins(measure: Callable[[np.ndarray], Metrics], ways: list[np.ndarray]) -> dict[str, float]:
     """Half the width of each measure's 95% range. `measure` is given the rows to keep."""
     found: dict[str, float] = {}
     for blocks in ways:
         without = [measure(blocks != block) for block in np.unique(blocks)]
         freedom = len(without) - 1
-        student = (
-            1.96 + 2.37 / freedom + 2.8 / freedom**2 + 2.4 / freedom**3 + 3.1 / freedom**4
-        )  # Student's t, to within 2%.
         for key in without[0]:
             values = np.array([each[key] for each in without if each[key] is not None], float)
             unit = np.abs(values).max(initial=0) or 1.0
             error = float(np.std(values / unit) * unit * freedom**0.5) if len(values) else 0.0
-            found[key] = max(found.get(key, 0.0), student * error)
+            found[key] = max(found.get(key, 0.0), student_t(freedom) * error)
     return found
 
 

@@ -14,7 +14,6 @@ from glassnet.errors import InputError
 from glassnet.nn import component
 from glassnet.nn.activations import Sigmoid
 from glassnet.nn.arrays import NamedArrays
-from glassnet.nn.checking.backpropagation import check_network
 from glassnet.nn.checking.differences import TOLERANCE
 from glassnet.nn.checking.result import Check
 from glassnet.nn.component import require_count, require_kind
@@ -285,6 +284,8 @@ class Network:
 
         `tolerance` is how far apart the two may be, as a share of an array's largest gradient.
         """
+        from glassnet.nn.checking.backpropagation import check_network
+
         self._stack, data = self._examples(x, y, sample_weight, sound=False)
         return check_network(self._stack, data, tolerance)
 

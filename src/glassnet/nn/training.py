@@ -49,7 +49,7 @@ class Training:
         data: Examples, validation: Examples | None, optimizer: Optimizer, options: Options,
     ) -> None:  # fmt: skip
         self._stack, self._experience, self._options = stack, experience, options
-        self._inputs, self._data = inputs, data
+        self._inputs, self._data, self._threads = inputs, data, options.threads
         self._epochs = Epochs(stack, evaluator, data, validation, options)
         self._order = data.rows.copy()
         self._start = stack.learned()
@@ -103,6 +103,12 @@ class Training:
             if type(node.layer) is Dropout:
                 self._plan.settings[name]["self.rate"].values[0] = checked.rate
 
+    def set_threads(self, most: int) -> None:
+        """Train on at most this many threads from now on. That changes no result."""
+        if require_count("threads", most) != self._threads:
+            self._threads = most
+            self._start_pacing()
+
     def _start_optimizer(self, optimizer: Optimizer) -> None:
         factors = self._options.rate_factors or {}
         if not is_built_in(optimizer):
@@ -113,9 +119,12 @@ class Training:
         row_shards = count_row_shards(plan) if self._compiled and unit_shards == 1 else 1
         self._updater = Updater(plan, optimizer, self._experience, factors, row_shards)
         self._sharing = ByUnits(plan, self._updater, unit_shards) if unit_shards > 1 else ByRows(plan, self._updater)
-        work = (self._stack.size + 1000) * (plan.rows + _ROWS_AN_UPDATE)
+        self._start_pacing()
+
+    def _start_pacing(self) -> None:
+        work = (self._stack.size + 1000) * (self._plan.rows + _ROWS_AN_UPDATE)
         threads = work // _WORK_A_THREAD if self._compiled else 1
-        threads = self._sharing.team(min(threads, self._options.threads or available_threads())) if threads > 1 else 1
+        threads = self._sharing.team(min(threads, self._threads or available_threads())) if threads > 1 else 1
         self._pacer = Pacer(threads, work / _WORK_A_SECOND if self._compiled else 1)
 
     def advance(self, batches: int | None = None) -> None:

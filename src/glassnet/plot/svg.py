@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib
 import matplotlib.style
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from glassnet.nn.history import History
@@ -51,7 +52,8 @@ def as_svg(draw: Callable[..., Any], size: tuple[float, float], *, titled: bool 
             for text in notes:
                 text.remove()
         text = io.StringIO()
-        figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+        # `savefig` would draw it twice, the first time only to lay it out.
+        FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     svg = text.getvalue()
     # Groups are numbered alike in every picture, and a page may not repeat an id.
     return Picture(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]), title, note, figure.get_figwidth())

@@ -38,6 +38,8 @@ class Parsed:
     marks: Counter[str] = field(default_factory=Counter)
     decimal: str | None = None
     """The decimal mark of numbers that were parsed one way only."""
+    distinct: pl.Series | None = None
+    """The different cells of a text, if they are known already."""
 
     @property
     def shown(self) -> str | None:
@@ -92,6 +94,11 @@ def trim(text: pl.Series, missing: Sequence[str] = ()) -> pl.Series:
     return text.to_frame().select(pl.when(~cell.is_in(["", *missing])).then(cell)).to_series().rename(text.name)
 
 
+def repeats(text: pl.Series) -> bool:
+    """Whether a long column of text has so few distinct cells that it is quicker to look at those."""
+    return len(text) > 20 * _SAMPLE and text.dtype == pl.String and text.head(5 * _SAMPLE).n_unique() < _SAMPLE
+
+
 def without_marks(text: pl.Series, marks: Iterable[str]) -> tuple[pl.Series, Counter[str]]:
     """The column with those marks (in any case) made null, and how often each spelling was found."""
     marked = text.str.to_lowercase().is_in(list(marks)).fill_null(False)
@@ -144,7 +151,9 @@ def examine(text: pl.Series, missing: Sequence[str] = ()) -> Parsed:
         if _holds(column):
             return column
 
-    text = trim(text, missing)
+    distinct = text.unique().drop_nulls() if repeats(text) else None
+    if distinct is None or not distinct.equals(trim(distinct, missing)):
+        text, distinct = trim(text, missing), None
     spread = text.drop_nulls().gather_every(1 + text.count() // _SAMPLE)
     sample = [cell[:80] for cell in spread.to_list() if cell.lower() not in MARKS]
     if sample and all(cell.lower() in ("true", "false") for cell in sample):
@@ -160,7 +169,7 @@ def examine(text: pl.Series, missing: Sequence[str] = ()) -> Parsed:
         column = attempt(text)
         if _holds(column) and not (column.kind == "date" and isinstance(column.parsed, pl.Series)):
             return column
-    return Parsed(text, "text")
+    return Parsed(text, "text", distinct=distinct)
 
 
 def are_plainly_text(cells: Sequence[object]) -> bool:

@@ -67,14 +67,15 @@ class Amounts(Quantities):
         self, truth: np.ndarray, outputs: np.ndarray, held_out: np.ndarray, weights: np.ndarray | None
     ) -> Self:
         """With the balance and the ceiling that the training rows' `outputs` and `held_out` outputs give."""
-        totals = [np.average(each[:, 0], weights=weights) for each in (truth, outputs)]
         known = ~np.isnan(held_out[:, 0])
         loss, guessing = self.mean_loss(truth[known], held_out[known])
         # The better the inputs explain the amount, the further it may follow them out.
         reach = np.clip(guessing / max(loss, 1e-9), 1, 1e4) ** 0.75
-        return replace(
-            self, balance=float(np.clip(totals[0] / totals[1], 0.5, 2)), ceiling=float(reach * outputs.max())
-        )
+        return replace(self.balanced(truth, outputs, weights), ceiling=float(reach * outputs.max()))
+
+    def balanced(self, truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray | None) -> Self:
+        totals = [np.average(each[:, 0], weights=weights) for each in (truth, outputs)]
+        return replace(self, balance=float(np.clip(self.balance * totals[0] / totals[1], 0.5, 2)))
 
     def link(self, scores: Any, temperature: float, loss: Loss) -> Any:
         unit = self.balance * self.spread[0]

@@ -1,0 +1,37 @@
+"""A short further run, in which trained networks learn rows that were held out from them."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from glassnet.model.fitted import Model
+from glassnet.model.members import EncodedRows
+from glassnet.model.parallel import Progress, Pulse, run_jobs
+from glassnet.model.preparing import recipe_of
+from glassnet.model.recipe import Recipe
+from glassnet.nn.network import Network
+
+_LENGTH = 0.6  # Of the first run's epochs, times the share of the rows that are new.
+_SHOWINGS = 3  # Of each new row in an epoch, so that it catches up with the others.
+
+
+def top_up(
+    model: Model, data: EncodedRows, new_rows: Sequence[np.ndarray], n_jobs: int | None, progress: Progress | None
+) -> None:
+    """`new_rows` has, for each of the model's networks, the rows of `data` that it has not learned."""
+    jobs = []
+    for network, history, new in zip(model.networks, model.histories, new_rows, strict=True):
+        epochs = math.ceil(_LENGTH * (history.best_epoch or len(history.train_loss)) * len(new) / len(data.y))
+        jobs.append(partial(_topped_up, recipe_of(model), network, data, new, max(epochs, 1)))
+    model.networks = run_jobs(jobs, n_jobs, progress)
+
+
+def _topped_up(
+    recipe: Recipe, network: Network, data: EncodedRows, new: np.ndarray, epochs: int,
+    *, threads: int, pulse: Pulse | None,
+) -> Network:  # fmt: skip
+    rows = np.concatenate([np.arange(len(data.y)), np.tile(new, _SHOWINGS - 1)])
+    recipe.top_up(network, data.x, data.y, epochs, pulse, rows=rows, sample_weight=data.weights, threads=threads)
+    return network
