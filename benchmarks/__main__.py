@@ -14,7 +14,7 @@ from benchmarks import commands
 from benchmarks.parts import measure
 from benchmarks.timing import Result, geometric_mean, in_new_process, show
 
-PARTS = ["standard", "random", "predict", "check", "estimators", "commands", "growth"]
+PARTS = ["standard", "random", "predict", "check", "layers", "estimators", "features", "commands", "growth"]
 
 AVX2 = {
     "NUMBA_CPU_NAME": "haswell",

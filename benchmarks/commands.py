@@ -47,10 +47,10 @@ def commands(folder: Path) -> list[Result]:
     return results
 
 
-def growth(folder: Path, rows: int = 10_000) -> None:
+def growth(folder: Path, counts: tuple[int, ...] = (1000, 10_000, 100_000)) -> None:
     """Print each command's time and peak memory, and what ten times the rows do to them."""
     measured: dict[str, list] = {}
-    for count in (rows, 10 * rows):
+    for count in counts:
         table, model = folder / f"{count}.csv", folder / "model.glassnet"
         in_new_process(_write_table, table, count)
         for command in [
@@ -64,7 +64,9 @@ def growth(folder: Path, rows: int = 10_000) -> None:
             ["export", model, "--out", folder / "model.onnx"],
         ]:
             measured.setdefault(command[0], []).append(run("glassnet", *command))
-    print(f"\nFrom {rows:,} rows to ten times as many")
-    for name, (few, many) in measured.items():
-        time = f"{few.seconds:5.1f} s -> x{many.seconds / few.seconds:.1f}"
-        print(f"  {name:<9} {time}   {few.peak_bytes / 1e6:4.0f} MB -> x{many.peak_bytes / few.peak_bytes:.1f}")
+    for step, count in enumerate(counts[:-1]):
+        print(f"\nFrom {count:,} rows to ten times as many")
+        for name, runs in measured.items():
+            few, many = runs[step : step + 2]
+            time = f"{few.seconds:5.1f} s -> x{many.seconds / few.seconds:.1f}"
+            print(f"  {name:<9} {time}   {few.peak_bytes / 1e6:4.0f} MB -> x{many.peak_bytes / few.peak_bytes:.1f}")

@@ -15,8 +15,8 @@ PARTS = ["agreement", "blocks", "own"]
 BATCH, EPOCHS, RATE = 32, 20, 0.001
 
 
-def _networks(gn):
-    dense, norm, relu = gn.Dense(64), gn.BatchNorm(), gn.ReLU()
+def _networks(gn, width=64):
+    dense, norm, relu = gn.Dense(width), gn.BatchNorm(), gn.ReLU()
     return {
         "BatchNorm": [dense, norm, relu, dense, norm, relu, gn.Dense(10)],
         "Residual": [dense, relu, *[gn.Residual([dense, relu, dense]), relu] * 2, gn.Dense(10)],
@@ -104,13 +104,13 @@ def agreement():
     return gaps
 
 
-def _glassnet_job(layers, x, y):
+def _glassnet_job(layers, x, y, epochs):
     import glassnet as gn
 
-    return lambda: _network(layers).fit(x, y, gn.Adam(RATE), EPOCHS, BATCH)
+    return lambda: _network(layers).fit(x, y, gn.Adam(RATE), epochs, BATCH)
 
 
-def _torch_job(layers, x, y):
+def _torch_job(layers, x, y, epochs):
     import torch
 
     torch.set_flush_denormal(True)
@@ -118,13 +118,13 @@ def _torch_job(layers, x, y):
 
     def job():
         model, _ = _in_torch(_network(layers))
-        batches = [rows for _ in range(EPOCHS) for rows in torch.randperm(len(x)).split(BATCH)]
+        batches = [rows for _ in range(epochs) for rows in torch.randperm(len(x)).split(BATCH)]
         _train_torch(model, torch.optim.Adam(model.parameters(), RATE, fused=True), x, y, batches)
 
     return job
 
 
-def _jax_job(layers, x, y):
+def _jax_job(layers, x, y, epochs):
     """The whole run, with its shuffling and running statistics, is one compiled program."""
     import jax
     import optax
@@ -163,7 +163,7 @@ def _jax_job(layers, x, y):
         def epoch(carried, key):
             return jax.lax.scan(step, carried, jax.random.permutation(key, len(x)).reshape(-1, BATCH))
 
-        keys = jax.random.split(jax.random.key(0), EPOCHS)
+        keys = jax.random.split(jax.random.key(0), epochs)
         return jax.lax.scan(epoch, (parameters, running, optimizer.init(parameters)), keys)[0][:2]
 
     return lambda: jax.block_until_ready(train(*start, x, y))
@@ -180,17 +180,19 @@ def _best(jobs, clock, rounds):
     return {name: min(seconds[1:]) for name, seconds in times.items()}
 
 
-def _time_blocks(make_job, clock, rounds):
+def _time_blocks(make_job, clock, rounds, width, epochs):
     import glassnet as gn
 
-    return _best({name: make_job(layers, *_digits()) for name, layers in _networks(gn).items()}, clock, rounds)
+    jobs = {name: make_job(layers, *_digits(), epochs) for name, layers in _networks(gn, width).items()}
+    return _best(jobs, clock, rounds)
 
 
-def blocks(clock):
-    ours = in_new_process(_time_blocks, _glassnet_job, clock, 9)
-    peers = {"JAX": in_new_process(_time_blocks, _jax_job, clock, 7)}
-    peers["PyTorch"] = in_new_process(_time_blocks, _torch_job, clock, 2)
-    return [Result(f"digits, {name}", ours[name], {peer: peers[peer][name] for peer in peers}) for name in ours]
+def blocks(clock, width=64, epochs=EPOCHS):
+    ours = in_new_process(_time_blocks, _glassnet_job, clock, 9, width, epochs)
+    peers = {"JAX": in_new_process(_time_blocks, _jax_job, clock, 7, width, epochs)}
+    peers["PyTorch"] = in_new_process(_time_blocks, _torch_job, clock, 2, width, epochs)
+    theirs = {name: {peer: peers[peer][name] for peer in peers} for name in ours}
+    return [Result(f"digits, {name}, {width} wide", ours[name], theirs[name]) for name in ours]
 
 
 def own(clock):

@@ -63,7 +63,7 @@ def test_the_model_knows_its_training_table(monkeypatch, many_rows):
         {"a": random.normal(size=600), "b": random.choice(["x", "y"], 600), "y": random.integers(0, 2, 600)}
     )
     model = train_and_score(pose(table.drop("y"), table["y"], "classify"), QUICK).model
-    assert model.rows == (570 if many_rows == 600 else 600)
+    assert model.rows == 600
     reordered = table.reverse().select("y", "b", "a")
     assert Scored.of(model, reordered, reordered["y"]).origin != "other"
     assert Scored.of(model, table[1:], table["y"][1:]).origin == "other"

@@ -64,6 +64,18 @@ def test_jobs_share_the_cores(monkeypatch):
     assert inside_a_search == [[1], [1]]
 
 
+def test_the_last_job_is_offered_the_cores_that_come_free(monkeypatch):
+    monkeypatch.setattr(parallel, "available_threads", lambda: 2)
+
+    def patient(threads, pulse):
+        deadline = time.monotonic() + 10
+        while pulse(0.5) == 1 and time.monotonic() < deadline:
+            time.sleep(0.001)
+        return threads, pulse(1)
+
+    assert run_jobs([patient, lambda threads, pulse: threads]) == [(1, 2), 1]
+
+
 def test_an_interrupt_stops_every_job(monkeypatch):
     monkeypatch.setattr(parallel, "available_threads", lambda: 2)
     started, ended = [], threading.Semaphore(0)

@@ -1,4 +1,5 @@
 import json
+import re
 import sqlite3
 import subprocess
 import sys
@@ -253,7 +254,8 @@ def test_the_command_says_what_won(capsys, monkeypatch, tmp_path):
     pretend(monkeypatch, lambda job: 1 - 0.25 * (job.point["rate_factor"] != 1))
     status, printed, progress = run(capsys, "--trials", 2, "--out", tmp_path / "m")
     assert status == 0 and "25.0% (+/- 0.0%) lower" in printed and "of 2 trials done" in progress
-    assert f"--rate {gn.load(tmp_path / 'm').rate}" in printed and "model   defaults   guessing" in printed
+    assert f"--rate {gn.load(tmp_path / 'm').rate}" in printed
+    assert re.search(r"model +95% range +linear model +guessing +defaults", printed)
 
 
 def test_the_command_protects_files_and_names_the_extra(capsys, monkeypatch, tmp_path):

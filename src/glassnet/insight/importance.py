@@ -10,7 +10,7 @@ from glassnet.insight.effects import require_rows
 from glassnet.insight.sampling import sample_rows
 from glassnet.insight.spread import long_tail
 from glassnet.insight.subject import Subject
-from glassnet.model.uncertainty import student_t
+from glassnet.model.metrics import student_t
 
 _SHUFFLED_PREDICTIONS = 120_000
 

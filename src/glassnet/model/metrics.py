@@ -96,3 +96,8 @@ def _decimals(key: str, ends: Sequence[float]) -> int:
     if key in ("rmse", "mae"):  # However wide the range, its low end keeps a digit.
         return max(decimals, -int(np.floor(np.log10(ends[0]))) if ends[0] > 0 else decimals)
     return int(np.clip(decimals, 2 if key == "accuracy" else 1, 5))
+
+
+def student_t(freedom: int) -> float:
+    """How many standard errors a 95% range reaches to each side, to within 2%."""
+    return 1.96 + 2.37 / freedom + 2.8 / freedom**2 + 2.4 / freedom**3 + 3.1 / freedom**4

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from glassnet.model.metrics import TOP_SHARE, Metrics
+from glassnet.model.metrics import TOP_SHARE, Metrics, student_t
 from glassnet.model.problem import Problem
 from glassnet.model.splits import Splitter
 
@@ -27,11 +27,6 @@ def blocks_of(rows: Problem) -> list[np.ndarray]:
     if rows.times is not None:
         ways.append(np.searchsorted(np.sort(rows.times), rows.times) * _BLOCKS_IN_TIME // len(rows))
     return [blocks for blocks in ways if np.ptp(blocks)]
-
-
-def student_t(freedom: int) -> float:
-    """How many standard errors a 95% range reaches to each side, to within 2%."""
-    return 1.96 + 2.37 / freedom + 2.8 / freedom**2 + 2.4 / freedom**3 + 3.1 / freedom**4
 
 
 def margins(measure: Callable[[np.ndarray], Metrics], ways: list[np.ndarray]) -> dict[str, float]:

@@ -14,11 +14,14 @@ def soften(scores: Any, temperature: float) -> Any:
 
 
 def fit_temperature(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None) -> float:
-    """The divisor of held-out scores that gives the best log-loss, drawn towards 1 when the rows say little."""
+    """The divisor of held-out scores that gives the best log-loss, drawn towards 1 when the rows say little.
+
+    The truth is each row's class, or its probabilities.
+    """
     step = max(1, len(truth) // _MOST_CALIBRATION_ROWS)
     scores, truth = scores[::step].astype(np.float64), truth[::step]
     weights = np.ones(len(truth)) if weights is None else weights[::step] / max(weights[::step].mean(), 1e-30)
-    right = scores[np.arange(len(truth)), truth]
+    right = scores[np.arange(len(truth)), truth] if truth.ndim == 1 else np.einsum("rc,rc->r", scores, truth)
     sharpness, pull = 1.0, 10.0
     for _ in range(8):  # Newton's method: the loss is convex in 1 / temperature
         probabilities = soften(scores, 1 / sharpness)

@@ -15,7 +15,7 @@ from glassnet.compute.steps import table
 from glassnet.nn.component import is_built_in
 from glassnet.nn.engine.batch import Work
 from glassnet.nn.engine.plan import Plan
-from glassnet.nn.engine.updating import PIECE_SIZE, Job, Piece, Updater
+from glassnet.nn.engine.updating import PIECE_SIZE, Piece, Stretch, Updater
 from glassnet.nn.own.optimizer_steps import updating
 
 _SHARD_ROWS = 64
@@ -61,7 +61,7 @@ class ByRows:
             self._works[threads] = [Work(plan.batch, self._passes, table(updates)) for updates in shares]
         return self._works[threads]
 
-    def _dealt(self, threads: int) -> list[list[Job]]:
+    def _dealt(self, threads: int) -> list[list[Stretch]]:
         """Each thread's jobs. The largest are dealt first, each to the thread that has least to do."""
         pieces = []
         for name, array in self._plan.stack.parameters.items():
@@ -70,7 +70,7 @@ class ByRows:
                 pieces += [Piece(name, top, min(top + rows, len(array))) for top in range(0, len(array), rows)]
             elif array.size:
                 pieces.append(Piece(name, 0, array.size))
-        hands: list[list[Job]] = [[] for _ in range(threads)]
+        hands: list[list[Stretch]] = [[] for _ in range(threads)]
         loads = [0] * threads
         for job in sorted(self._updater.jobs(pieces, PIECE_SIZE // threads), key=lambda job: job.start - job.stop):
             hands[thread := loads.index(min(loads))].append(job)

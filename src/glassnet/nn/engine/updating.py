@@ -33,7 +33,7 @@ class Piece(NamedTuple):
     end: int
 
 
-class Job(NamedTuple):
+class Stretch(NamedTuple):
     """Pieces that lie side by side, from `start` to `stop` of the flat buffer."""
 
     pieces: list[Piece]
@@ -65,13 +65,13 @@ class Updater:
     def is_product(self, name: str) -> bool:
         return type(self._plan.nodes[name.rpartition(".")[0]].layer) is Dense and self._parameters[name].ndim == 2
 
-    def jobs(self, pieces: Sequence[Piece], most: int = PIECE_SIZE) -> list[Job]:
+    def jobs(self, pieces: Sequence[Piece], most: int = PIECE_SIZE) -> list[Stretch]:
         """Large pieces cut up, and small neighbours joined up to `most` entries. Frozen parameters are left out."""
-        jobs: list[Job] = []
+        jobs: list[Stretch] = []
         for piece in (part for each in pieces if self.rate_factors.get(each.name, 1) for part in self._cut(each)):
             name, row = piece.name, self._row_size(piece.name)
             start, stop = (self._parameters.starts[name] + edge * row for edge in (piece.top, piece.end))
-            job = Job([piece], start, stop, self.rate_factors.get(name, 1.0))
+            job = Stretch([piece], start, stop, self.rate_factors.get(name, 1.0))
             # The gap up to the next cache line holds zeros, which a built-in optimiser leaves as they are.
             follows = jobs and whole_lines(jobs[-1].stop, self._parameters.flat.dtype) == start
             if follows and jobs[-1].rate_factor == job.rate_factor and stop - jobs[-1].start <= most:
@@ -79,7 +79,7 @@ class Updater:
             jobs.append(job)
         return jobs
 
-    def steps(self, plan: Plan, jobs: Sequence[Job]) -> list[Step]:
+    def steps(self, plan: Plan, jobs: Sequence[Stretch]) -> list[Step]:
         """One thread's."""
         alone = [job for job in jobs if len(job.pieces) == 1 and not self._fuses(job.pieces[0])]
         scratch = zeros(max((job.stop - job.start for job in alone), default=0), plan.stack.dtype)
@@ -110,13 +110,13 @@ class Updater:
             rows = TILE_ROWS * math.ceil(rows / math.ceil(rows / most) / TILE_ROWS)
         return (Piece(piece.name, top, min(top + rows, piece.end)) for top in range(piece.top, piece.end, rows))
 
-    def _fused(self, plan: Plan, job: Job) -> list[Step]:
+    def _fused(self, plan: Plan, job: Stretch) -> list[Step]:
         ((name, top, end),) = job.pieces
         views = plan.of_inputs(plan.nodes[name.rpartition(".")[0]], top, end) | self._numbers(plan, job)
         views |= {kind: View(arrays[name][top:end]) for kind, arrays in self._arrays.items()}
         return plan.binder.bind_update(self._kinds, self._job, formulas_of((Dense,))["gradient of weight"], views)
 
-    def _in_turn(self, plan: Plan, job: Job, gradient: Array) -> list[Step]:
+    def _in_turn(self, plan: Plan, job: Stretch, gradient: Array) -> list[Step]:
         steps = []
         for name, top, end in job.pieces if self._finds_gradients else ():
             part = self._parameters[name][top:end]
@@ -128,6 +128,6 @@ class Updater:
             steps += plan.binder.bind((), "add", {"total": views["g"], "part": View(shard.flat[job.start : job.stop])})
         return steps + plan.binder.bind(self._kinds, self._job, views | self._numbers(plan, job))
 
-    def _numbers(self, plan: Plan, job: Job) -> dict[str, View]:
+    def _numbers(self, plan: Plan, job: Stretch) -> dict[str, View]:
         clock = {"schedule": View(plan.batch.clock[SCHEDULE:][:1]), "t": View(plan.batch.clock[UPDATES:][:1])}
         return self._settings | clock | {"rate_factor": scalar(job.rate_factor)}
