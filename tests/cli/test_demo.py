@@ -71,7 +71,7 @@ def test_commands_import_only_what_they_use(arguments, unwanted):
         [sys.executable, "-X", "importtime", "-m", "glassnet", *arguments], capture_output=True, text=True
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "typer" in imported
+    assert "click" in imported
     assert (done.returncode, imported & unwanted) == (0, set())
 
 

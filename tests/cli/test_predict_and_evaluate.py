@@ -188,5 +188,5 @@ def test_commands_import_only_what_they_need(models):
         lines = python("-X", "importtime", "-m", "glassnet", *arguments).communicate()[1].decode().splitlines()
         return {line.rpartition("|")[2].strip() for line in lines}
 
-    assert {"typer", "numpy", "polars", "numba"} & imported("--help") == {"typer"}
+    assert {"click", "numpy", "polars", "numba"} & imported("--help") == {"click"}
     assert {"polars", "sklearn", "pandas", "matplotlib"} & imported("evaluate", models / "sex", PENGUINS) == {"polars"}

@@ -8,17 +8,16 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-from typer.core import TyperGroup
+import click
 
 import glassnet
 from glassnet.cli import terminal
 from glassnet.errors import DataWarning, InputError
 from glassnet.notes import on_command_line
 
-# In the order of `--help`. Each has a file of its name, with a function of that name, or a Typer for a group.
+# In the order of `--help`. Each has a file of its name, which is imported only if it is asked for.
 COMMANDS = ["train", "predict", "evaluate", "report", "explain", "check", "tune", "export", "play", "demo"]
 
 USERS_MISTAKE = 2
@@ -26,62 +25,46 @@ INTERRUPTED = 130
 PIPE_CLOSED = 141
 
 
-class _Commands(TyperGroup):
-    def invoke(self, ctx: Any) -> Any:
-        try:
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, name: str) -> Any:
+        return getattr(importlib.import_module(f"glassnet.cli.{name}"), name) if name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:  # Click would end both with status 1, which here means a failed check.
             return super().invoke(ctx)
-        except BrokenPipeError:  # Typer would exit with 1, which here means a failed check
+        except BrokenPipeError:
             terminal.drop_output(sys.stdout)
             sys.exit(PIPE_CLOSED)
+        except KeyboardInterrupt:
+            sys.exit(INTERRUPTED)
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        terminal.say(f"glassnet {glassnet.__version__}")
-        raise typer.Exit
-
-
-def _glassnet(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
+@click.group(
+    cls=_Commands,
+    commands=dict.fromkeys(COMMANDS),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(glassnet.__version__, message="glassnet %(version)s", help="Print the version.")
+def _glassnet() -> None:
     """Small neural networks that you can see through, verify and train in a blink.
 
     Start with:  glassnet train penguins.csv --target species
     """
 
 
-def _app(arguments: Sequence[str]) -> typer.Typer:
-    """With only the command that is asked for, if one is: setting up all their options takes a while."""
-    app = typer.Typer(
-        cls=_Commands,
-        callback=_glassnet,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        command = getattr(importlib.import_module(f"glassnet.cli.{name}"), name)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command)
-        else:
-            app.command()(command)
-    return app
-
-
 def run(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. A user's mistake ends in a message and status 2, never in a traceback."""
     _prepare_streams()
-    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with warnings.catch_warnings(), _tidy_when_stopped():
             warnings.simplefilter("default", DataWarning)
             warnings.showwarning = _show_warning
             try:
-                # On Windows, Typer would take the name `keep[1].csv` for a pattern, and hand on `keep1.csv`.
-                _app(arguments)(arguments, prog_name="glassnet", windows_expand_args=False)
+                # On Windows, Click would take the name `keep[1].csv` for a pattern, and hand on `keep1.csv`.
+                _glassnet(arguments, prog_name="glassnet", windows_expand_args=False)
             except SystemExit as ended:
                 sys.exit(ended.code or (PIPE_CLOSED if terminal.out.pipe_closed else 0))
             finally:

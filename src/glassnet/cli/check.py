@@ -1,17 +1,30 @@
 """`glassnet check`: a saved model's backpropagation against finite differences, on real rows."""
 
-import typer
+import sys
+from pathlib import Path
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableArgument, read_labelled, reads_table
+from glassnet.cli.arguments import (
+    ANSWERS,
+    JSON,
+    MODEL,
+    TABLE,
+    Reading,
+    command,
+    read_labelled,
+    reads_table,
+)
 
 FAILED = 1
 
 
+@command
+@MODEL
+@TABLE
+@ANSWERS
+@JSON
 @reads_table
-def check(
-    model_file: ModelFile, file: TableArgument, target: Answers = None, json: Json = False, *, reading: Reading
-) -> None:
+def check(model_file: Path, file: Path, target: str | None, json: bool, reading: Reading) -> None:
     """Verify a model's gradients on rows that have the answers. A failed check exits with status 1.
 
     Example:  glassnet check penguins.glassnet penguins.csv
@@ -41,4 +54,4 @@ def check(
             for number, result in enumerate(results, start=1):
                 terminal.say(f"Network {number}: {result.headline}")
     if not all(results):
-        raise typer.Exit(FAILED)
+        sys.exit(FAILED)

@@ -2,46 +2,40 @@
 
 from __future__ import annotations
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from glassnet.cli.arguments import Json, Seed
+from glassnet.cli.arguments import JSON, SEED, option
 from glassnet.cli.terminal import print_json, say
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-demo = typer.Typer(name="demo", help="Run one of the three textbook lessons.", no_args_is_help=True)
 
 _NAMES = ("training", "test")
 _SHADES = " .:+#"
 _SHOWN_MISTAKES = 4
 
 
-class LessonOptimizer(StrEnum):
-    adagrad = "adagrad"
-    sgd = "sgd"
+@click.group(no_args_is_help=True)
+def demo() -> None:
+    """Run one of the three textbook lessons."""
 
 
 @demo.command()
-def iris(
-    optimizer: Annotated[
-        LessonOptimizer, typer.Option(case_sensitive=False, help="How to step.")
-    ] = LessonOptimizer.adagrad,
-    seed: Seed = 0,
-    plot: Annotated[Path | None, typer.Option(help="Save both loss curves here (.png, .svg or .pdf).")] = None,
-    as_json: Json = False,
-) -> None:
+@option("--optimizer", "How to step.", click.Choice(["adagrad", "sgd"], False), default="adagrad", show_default=True)
+@SEED
+@option("--plot FILE", "Save both loss curves here (.png, .svg or .pdf).", Path)
+@JSON
+def iris(optimizer: str, seed: int, plot: Path | None, json: bool) -> None:
     """Train a 4-25-25-3 network on Fisher's irises.
 
     Example:  glassnet demo iris --optimizer sgd --plot loss.png
     """
     from glassnet.lessons.iris import NEW_FLOWERS, OPTIMIZERS, run
 
-    lesson = run(optimizer.value, seed)
+    lesson = run(optimizer, seed)
     if plot:
         from glassnet.plot import losses as draw
 
@@ -49,7 +43,7 @@ def iris(
         _save(plot, (7, 4), lambda ax: draw(lesson.history, ax=ax, names=_NAMES).set_title(title, loc="left"))
     history = lesson.history
     guesses = [lesson.species[best] for best in lesson.probabilities.argmax(axis=1)]
-    if as_json:
+    if json:
         losses = {"train_loss": history.train_loss, "test_loss": history.validation_loss}
         accuracies = {"train_accuracy": lesson.train_accuracy, "test_accuracy": lesson.test_accuracy}
         print_json(losses | accuracies | {"samples": guesses, "probabilities": lesson.probabilities})
@@ -71,11 +65,10 @@ def iris(
 
 
 @demo.command()
-def digits(
-    seed: Seed = 0,
-    plot: Annotated[Path | None, typer.Option(help="Save pictures of the mistakes here (.png, .svg or .pdf).")] = None,
-    as_json: Json = False,
-) -> None:
+@SEED
+@option("--plot FILE", "Save pictures of the mistakes here (.png, .svg or .pdf).", Path)
+@JSON
+def digits(seed: int, plot: Path | None, json: bool) -> None:
     """Read 8 x 8 handwritten digits, with batch normalisation and a residual block.
 
     Example:  glassnet demo digits --plot mistakes.png
@@ -90,7 +83,7 @@ def digits(
         from glassnet.plot import mistakes
 
         _save(plot, (6.6, 3.6), lambda ax: mistakes(lesson.net, x, y, SHAPE, ax=ax))
-    if as_json:
+    if json:
         losses = {"train_loss": history.train_loss, "test_loss": history.validation_loss}
         accuracies = {"train_accuracy": history.train_accuracy[-1], "test_accuracy": history.validation_accuracy[-1]}
         missed = [{"row": row, "digit": int(y[row]), "said": int(lesson.guesses[row])} for row in wrong]
@@ -135,12 +128,13 @@ def _save(path: Path, inches: tuple[float, float], draw: Callable[[Any], object]
 
 
 @demo.command()
-def gradient(as_json: Json = False) -> None:
+@JSON
+def gradient(json: bool) -> None:
     """See what a gradient means, on one 2 x 3 matrix of weights."""
     from glassnet.lessons.gradient import RATE, TARGET, WEIGHTS, X, run
 
     lesson = run()
-    if as_json:
+    if json:
         print_json({"weights": WEIGHTS} | vars(lesson))
         return
 

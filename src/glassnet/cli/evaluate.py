@@ -1,26 +1,22 @@
 """`glassnet evaluate`: how good a saved model is on a table whose answers are known."""
 
-from typing import Annotated
-
-import typer
+from pathlib import Path
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableArgument, read_labelled, reads_table
+from glassnet.cli.arguments import ANSWERS, JSON, MODEL, TABLE, Reading, command, option, read_labelled, reads_table
 from glassnet.errors import warn_of
 from glassnet.notes import counted
 
 
+@command
+@MODEL
+@TABLE
+@ANSWERS
+@option("--threshold P", "Of two classes, score flagging the positive one from P up.", float)
+@JSON
 @reads_table
 def evaluate(
-    model_file: ModelFile,
-    file: TableArgument,
-    target: Answers = None,
-    threshold: Annotated[
-        float | None, typer.Option(metavar="P", help="Of two classes, score flagging the positive one from P up.")
-    ] = None,
-    json: Json = False,
-    *,
-    reading: Reading,
+    model_file: Path, file: Path, target: str | None, threshold: float | None, json: bool, reading: Reading
 ) -> None:
     """Score a model on a table that has the answers, beside plain guessing.
 

@@ -1,11 +1,11 @@
 """`glassnet explain`: how much each column pushed one prediction."""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Json, ModelFile, Reading, TableArgument, new_rows, reads_table
+from glassnet.cli.arguments import JSON, MODEL, TABLE, Reading, command, new_rows, option, reads_table
 from glassnet.errors import InputError
 from glassnet.notes import counted
 
@@ -13,19 +13,14 @@ _LINES = 20
 _BAR = 12
 
 
+@command
+@MODEL
+@TABLE
+@option("--row N", "The row to explain. The first data row is 1.", int, required=True)
+@click.option("--class", "label", metavar="NAME", help="Explain this class, not the positive or the predicted one.")
+@JSON
 @reads_table
-def explain(
-    model_file: ModelFile,
-    file: TableArgument,
-    row: Annotated[int, typer.Option(metavar="N", help="The row to explain. The first data row is 1.")],
-    label: Annotated[
-        str | None,
-        typer.Option("--class", metavar="NAME", help="Explain this class, not the positive or the predicted one."),
-    ] = None,
-    json: Json = False,
-    *,
-    reading: Reading,
-) -> None:
+def explain(model_file: Path, file: Path, row: int, label: str | None, json: bool, reading: Reading) -> None:
     """Show how much each column pushed one row's prediction away from the average.
 
     \b

@@ -1,26 +1,26 @@
 """`glassnet export`: a saved model as an ONNX file."""
 
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Interval, Json, ModelFile
+from glassnet.cli.arguments import (
+    INTERVAL,
+    JSON,
+    MODEL,
+    command,
+    option,
+)
 from glassnet.errors import InputError
 
 _LINES_SHOWN = 40
 
 
-def export(
-    model: ModelFile,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE.onnx", help="Where to write it. By default, named like MODEL.", show_default=False),
-    ] = None,
-    interval: Interval = None,
-    json: Json = False,
-) -> None:
+@command
+@MODEL
+@option("--out FILE.onnx", "Where to write it. By default, named like MODEL.", Path)
+@INTERVAL
+@JSON
+def export(model_file: Path, out: Path | None, interval: float | None, json: bool) -> None:
     """Write a model as ONNX, with its column handling, so that it runs with no Python.
 
     \b
@@ -31,12 +31,12 @@ def export(
     from glassnet.files.atomic import check_output
     from glassnet.model.file import load_file
 
-    loaded = load_file(model)
+    loaded = load_file(model_file)
     if out is None:
-        out = Path(f"{model.stem}.onnx")
+        out = Path(f"{model_file.stem}.onnx")
         if out.exists():
             raise InputError(f"{out} exists already. To replace it, or to choose another name, give --out.")
-    check_output(out, model)
+    check_output(out, model_file)
     converted = write_onnx(loaded, out, interval)
 
     inputs, outputs = (

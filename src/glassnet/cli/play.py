@@ -2,32 +2,33 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Reading, reads_table
+from glassnet.cli.arguments import (
+    PATH,
+    Reading,
+    command,
+    option,
+    reads_table,
+)
 from glassnet.errors import InputError
 
 
+@command
+@click.argument("file", type=PATH, required=False)
+@option("--target COLUMN", "The column to predict. The page can change it.")
+@option("--ignore COLUMN", "Leave a column out; may be repeated.", list)
+@option("--port N", "By default 8641, or any free port.", click.IntRange(0, 65535))
+@option("--browser/--no-browser", "Open the page in your web browser.", bool, default=True, show_default=True)
 @reads_table
 def play(
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A table of your own to start with.")] = None,
-    target: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column to predict. The page can change it.")
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out; may be repeated.")
-    ] = None,
-    port: Annotated[
-        int | None, typer.Option(min=0, max=65535, metavar="N", help="By default 8641, or any free port.")
-    ] = None,
-    browser: Annotated[bool, typer.Option(help="Open the page in your web browser.")] = True,
-    *,
-    reading: Reading,
+    file: Path | None, target: str | None, ignore: list[str] | None, port: int | None, browser: bool, reading: Reading
 ) -> None:
     """Watch a network learn in your browser, and step through backpropagation.
+
+    FILE is a table of your own to start with.
 
     Example:  glassnet play penguins.csv --target species
     """

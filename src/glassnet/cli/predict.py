@@ -3,12 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Interval, ModelFile, Reading, TableArgument, new_rows, reads_table
+from glassnet.cli.arguments import (
+    INTERVAL,
+    MODEL,
+    TABLE,
+    Reading,
+    command,
+    new_rows,
+    option,
+    reads_table,
+)
 from glassnet.errors import InputError
 from glassnet.notes import counted
 
@@ -21,27 +28,18 @@ if TYPE_CHECKING:
     from glassnet.model.fitted import Model
 
 
+@command
+@MODEL
+@TABLE
+@option("--out -o FILE", "Write .csv, .tsv, .csv.gz, .xlsx or .parquet, not to the screen.", Path)
+@option("--threshold P", "Of two classes, predict the positive one from this probability up.", float)
+@INTERVAL
+@option("--reasons N", "Add the N columns that pushed each row's prediction most.", int)
 @reads_table
 def predict(
-    model_file: ModelFile,
-    file: TableArgument,
-    out: Annotated[
-        Path | None,
-        typer.Option(
-            "--out", "-o", metavar="FILE", help="Write .csv, .tsv, .csv.gz, .xlsx or .parquet, not to the screen."
-        ),
-    ] = None,
-    threshold: Annotated[
-        float | None,
-        typer.Option(metavar="P", help="Of two classes, predict the positive one from this probability up."),
-    ] = None,
-    interval: Interval = None,
-    reasons: Annotated[
-        int | None, typer.Option(metavar="N", help="Add the N columns that pushed each row's prediction most.")
-    ] = None,
-    *,
-    reading: Reading,
-) -> None:
+    model_file: Path, file: Path, out: Path | None, threshold: float | None, interval: float | None,
+    reasons: int | None, reading: Reading,
+) -> None:  # fmt: skip
     """Predict each row of a table.
 
     The result has the table's own rows and columns, then `prediction`, and for classes each one's probability.

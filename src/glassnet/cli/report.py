@@ -1,25 +1,30 @@
 """`glassnet report`: one HTML file that shows what a model learned, and what is wrong with it."""
 
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Answers, Json, ModelFile, Reading, TableArgument, read_labelled, reads_table
+from glassnet.cli.arguments import (
+    ANSWERS,
+    JSON,
+    MODEL,
+    TABLE,
+    Reading,
+    command,
+    option,
+    read_labelled,
+    reads_table,
+)
 from glassnet.notes import on_command_line
 
 
+@command
+@MODEL
+@TABLE
+@option("--out -o FILE.html", "Where to write the report.", Path, required=True)
+@ANSWERS
+@JSON
 @reads_table
-def report(
-    model_file: ModelFile,
-    file: TableArgument,
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE.html", help="Where to write the report.")],
-    target: Answers = None,
-    json: Json = False,
-    *,
-    reading: Reading,
-) -> None:
+def report(model_file: Path, file: Path, out: Path, target: str | None, json: bool, reading: Reading) -> None:
     """Write a report on a model: its score, findings and pictures, in one HTML file.
 
     The table needs the answers. Rows that the model was not trained on give the fairest report.

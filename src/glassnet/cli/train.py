@@ -1,13 +1,21 @@
 """`glassnet train`: from a table to a scored, saved model."""
 
 import itertools
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from glassnet.cli import terminal
-from glassnet.cli.arguments import Json, Reading, Seed, TableArgument, reads_table
+from glassnet.cli.arguments import (
+    JSON,
+    SEED,
+    TABLE,
+    Reading,
+    command,
+    option,
+    reads_table,
+    together,
+)
 from glassnet.errors import InputError
 from glassnet.notes import on_command_line
 
@@ -16,70 +24,57 @@ if TYPE_CHECKING:
     from glassnet.model.fitted import Model
     from glassnet.model.problem import Problem
 
-_COLUMNS = "Using the columns (each is worked out unless you give it)"
-_SETTINGS = "The network (each is chosen for the table unless you give it)"
+_column = partial(option, section="Using the columns (each is worked out unless you give it)")
+_setting = partial(option, section="The network (each is chosen for the table unless you give it)")
+
+TARGET = option("--target COLUMN", "The column to predict, by name or by number from 1.", required=True)
+OUT = option("--out MODEL", "Where to save the model. By default, a new file named like FILE.", Path)
+JOBS = option("--jobs --n-jobs N", "The most cores to use. By default, all.", int)
+COLUMNS = together(
+    _column("--task", "Predict classes, or a quantity.", ["classify", "regress"]),
+    _column("--group COLUMN", "Keep rows with one value here together in every split."),
+    _column("--time COLUMN", "Score on the latest rows by this date or number."),
+    _column("--no-group", "Keep no rows together, even of one subject.", bool),
+    _column("--no-time", "Score on rows at random, even if they are dated.", bool),
+    _column("--ignore COLUMN", "Leave a column out; may be repeated.", list),
+    _column("--category --categories COLUMN", "Use numbers as categories; may be repeated.", list),
+    _column("--keep COLUMN", "Use what looks like an identifier; may be repeated.", list),
+    _column("--text COLUMN", "Read as free text, word by word; may be repeated.", list),
+    _column("--class-weight", "Make each class count equally.", ["balanced"]),
+)
+_SETTINGS = {
+    "hidden": _setting("--hidden N,N", "One plain network with these layers, as in 25,25."),
+    "activation": _setting("--activation NAME", "Such as relu, tanh or gelu."),
+    "dropout": _setting("--dropout P", "The share of units dropped in training.", float),
+    "optimizer": _setting("--optimizer NAME", "adam, sgd, adagrad or rmsprop."),
+    "rate": _setting("--rate R", "The learning rate.", float),
+    "epochs": _setting("--epochs N", "Passes over the training rows.", int),
+    "batch_size": _setting("--batch-size N", "Rows in each step.", int),
+    "weight_decay": _setting("--weight-decay R", "The pull of the weights towards zero.", float),
+    "width": _setting("--width N", "Units in each layer of the default recipe.", int),
+    "depth": _setting("--depth N", "Layers in the default recipe.", int),
+    "members": _setting("--members N", "The most networks to train and average.", int),
+}
 
 
-def _option(panel: str | None, metavar: str | None, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
-
-
-TargetOption = Annotated[str, _option(None, "COLUMN", "The column to predict, by name or by number from 1.")]
-Out = Annotated[Path | None, _option(None, "MODEL", "Where to save the model. By default, a new file named like FILE.")]
-Jobs = Annotated[int | None, _option(None, "N", "The most cores to use. By default, all.", "--jobs", "--n-jobs")]
-TaskOption = Annotated[
-    Literal["classify", "regress"] | None, _option(_COLUMNS, None, "Predict classes, or a quantity.")
-]
-Group = Annotated[str | None, _option(_COLUMNS, "COLUMN", "Keep rows with one value here together in every split.")]
-Time = Annotated[str | None, _option(_COLUMNS, "COLUMN", "Score on the latest rows by this date or number.")]
-NoGroup = Annotated[bool, _option(_COLUMNS, None, "Keep no rows together, even of one subject.", "--no-group")]
-NoTime = Annotated[bool, _option(_COLUMNS, None, "Score on rows at random, even if they are dated.", "--no-time")]
-Ignore = Annotated[list[str] | None, _option(_COLUMNS, "COLUMN", "Leave a column out; may be repeated.")]
-Categories = Annotated[
-    list[str] | None,
-    _option(_COLUMNS, "COLUMN", "Use numbers as categories; may be repeated.", "--category", "--categories"),
-]
-Keep = Annotated[list[str] | None, _option(_COLUMNS, "COLUMN", "Use what looks like an identifier; may be repeated.")]
-FreeText = Annotated[list[str] | None, _option(_COLUMNS, "COLUMN", "Read as free text, word by word; may be repeated.")]
-ClassWeight = Annotated[Literal["balanced"] | None, _option(_SETTINGS, None, "Make each class count equally.")]
-
-
+@command
+@TABLE
+@TARGET
+@OUT
+@option("--report FILE.html", "Also write a report on the held-out rows.", Path)
+@SEED
+@JOBS
+@JSON
+@COLUMNS
+@together(*_SETTINGS.values())
 @reads_table
 def train(
-    file: TableArgument,
-    target: TargetOption,
-    out: Out = None,
-    report: Annotated[Path | None, _option(None, "FILE.html", "Also write a report on the held-out rows.")] = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    json: Json = False,
-    task: TaskOption = None,
-    group: Group = None,
-    time: Time = None,
-    no_group: NoGroup = False,
-    no_time: NoTime = False,
-    ignore: Ignore = None,
-    categories: Categories = None,
-    keep: Keep = None,
-    text: FreeText = None,
-    hidden: Annotated[
-        str | None, _option(_SETTINGS, "N,N", "One plain network with these layers, as in 25,25.")
-    ] = None,
-    activation: Annotated[str | None, _option(_SETTINGS, "NAME", "Such as relu, tanh or gelu.")] = None,
-    dropout: Annotated[float | None, _option(_SETTINGS, "P", "The share of units dropped in training.")] = None,
-    optimizer: Annotated[str | None, _option(_SETTINGS, "NAME", "adam, sgd, adagrad or rmsprop.")] = None,
-    rate: Annotated[float | None, _option(_SETTINGS, "R", "The learning rate.")] = None,
-    epochs: Annotated[int | None, _option(_SETTINGS, "N", "Passes over the training rows.")] = None,
-    batch_size: Annotated[int | None, _option(_SETTINGS, "N", "Rows in each step.")] = None,
-    weight_decay: Annotated[float | None, _option(_SETTINGS, "R", "The pull of the weights towards zero.")] = None,
-    width: Annotated[int | None, _option(_SETTINGS, "N", "Units in each layer of the default recipe.")] = None,
-    depth: Annotated[int | None, _option(_SETTINGS, "N", "Layers in the default recipe.")] = None,
-    members: Annotated[int | None, _option(_SETTINGS, "N", "How many networks to train and average.")] = None,
-    class_weight: ClassWeight = None,
-    *,
-    reading: Reading,
-) -> None:
+    file: Path, target: str, out: Path | None, report: Path | None, seed: int, jobs: int | None, json: bool,
+    reading: Reading, **options: Any,
+) -> None:  # fmt: skip
     """Train a model on a table, score it on rows that it has not seen, and save it.
+
+    FILE is CSV, TSV, .gz, xlsx or Parquet.
 
     \b
     Examples:
@@ -95,19 +90,14 @@ def train(
     from glassnet.insight.verdict import judge
     from glassnet.model.settings import Settings
 
-    settings = Settings(
-        hidden=_widths(hidden), activation=activation, dropout=dropout, optimizer=optimizer, rate=rate, epochs=epochs,
-        batch_size=batch_size, weight_decay=weight_decay, width=width, depth=depth, members=members,
-    )  # fmt: skip
+    given = {name: options.pop(name) for name in _SETTINGS}
+    settings = Settings(**given | {"hidden": _widths(given["hidden"])})
     check_output(out or unused_name(file), file)
     if report is not None:
         check_output(report, file)
         if report.expanduser().resolve() == (out or unused_name(file)).expanduser().resolve():
             raise InputError(f"{report} cannot hold both the model and the report. Give them different names.")
-    source, problem = read_problem(
-        file, target, task, reading, **splitting(group, time, no_group, no_time), ignore=ignore,
-        categories=categories, keep=keep, text=text, class_weight=class_weight,
-    )  # fmt: skip
+    source, problem = read_problem(file, target, reading, **options)
     summary.show_problem(file, source, problem, quiet=json)
 
     with terminal.progress("Training") as progress:
@@ -134,19 +124,17 @@ def train(
             terminal.say(f"Wrote {report}")
 
 
-def splitting(group: str | None, time: str | None, no_group: bool, no_time: bool) -> dict[str, Any]:
-    """The options of `pose` that say how rows are split."""
-    for name, column, refused in [("group", group, no_group), ("time", time, no_time)]:
-        if refused and column is not None:
-            raise InputError(f"Give --{name} or --no-{name}, not both.")
-    return {"groups": False if no_group else group, "times": False if no_time else time}
-
-
-def read_problem(file: Path, target: str, task: Any, reading: Reading, **options: Any) -> tuple["Source", "Problem"]:
-    """Read a table, and decide how to use it. The options are those of `pose`."""
+def read_problem(file: Path, target: str, reading: Reading, **options: Any) -> tuple["Source", "Problem"]:
+    """Read a table, and decide how to use it. The options are those of COLUMNS."""
     from glassnet.files.reading import read_source
     from glassnet.model.problem import pose_source
 
+    for name in ("group", "time"):
+        column, refused = options.pop(name), options.pop(f"no_{name}")
+        if refused and column is not None:
+            raise InputError(f"Give --{name} or --no-{name}, not both.")
+        options[f"{name}s"] = False if refused else column
+    task, options["categories"] = options.pop("task"), options.pop("category")
     with terminal.progress(f"Reading {file.name}"):
         kept_as_text = [*(options["categories"] or ()), *(options["text"] or ())]
         source = read_source(

@@ -1,47 +1,45 @@
 """`glassnet tune`: search for better settings, then score and save the model."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from glassnet.cli import terminal, train
-from glassnet.cli.arguments import Json, Reading, Seed, TableArgument, reads_table
+from glassnet.cli.arguments import (
+    JSON,
+    SEED,
+    TABLE,
+    Reading,
+    command,
+    option,
+    reads_table,
+)
 from glassnet.errors import InputError
 
 if TYPE_CHECKING:
     from glassnet.tuning.choosing import Choice, Lead, Tuned
 
 
-def _option(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help, rich_help_panel="The search", show_default=False)
+_search = partial(option, section="The search")
 
 
+@command
+@TABLE
+@train.TARGET
+@_search("--trials N", "How many trials there should be in all. By default, 30.", int)
+@_search("--seconds S", "Stop the trials after this long.", float)
+@_search("--study FILE", "Keep each finished trial here, and go on from it.", Path)
+@_search("--scheduler ADDRESS", "Run the trials on this Dask cluster.")
+@train.OUT
+@SEED
+@train.JOBS
+@JSON
+@train.COLUMNS
 @reads_table
 def tune(
-    file: TableArgument,
-    target: train.TargetOption,
-    trials: Annotated[int | None, _option("N", "How many trials there should be in all. By default, 30.")] = None,
-    seconds: Annotated[float | None, _option("S", "Stop the trials after this long.")] = None,
-    study: Annotated[Path | None, _option("FILE", "Keep each finished trial here, and go on from it.")] = None,
-    scheduler: Annotated[str | None, _option("ADDRESS", "Run the trials on this Dask cluster.")] = None,
-    out: train.Out = None,
-    seed: Seed = 0,
-    jobs: train.Jobs = None,
-    json: Json = False,
-    task: train.TaskOption = None,
-    group: train.Group = None,
-    time: train.Time = None,
-    no_group: train.NoGroup = False,
-    no_time: train.NoTime = False,
-    ignore: train.Ignore = None,
-    categories: train.Categories = None,
-    keep: train.Keep = None,
-    text: train.FreeText = None,
-    class_weight: train.ClassWeight = None,
-    *,
-    reading: Reading,
-) -> None:
+    file: Path, target: str, trials: int | None, seconds: float | None, study: Path | None, scheduler: str | None,
+    out: Path | None, seed: int, jobs: int | None, json: bool, reading: Reading, **columns: Any,
+) -> None:  # fmt: skip
     """Search for better settings than train's, score the winner on rows that the search never saw, and save it.
 
     \b
@@ -59,10 +57,7 @@ def tune(
         check_output(study, file)
         if out is not None and out.expanduser().resolve() == study.expanduser().resolve():
             raise InputError(f"--out and --study are both {out}, so the model would replace the study.")
-    source, problem = train.read_problem(
-        file, target, task, reading, **train.splitting(group, time, no_group, no_time), ignore=ignore,
-        categories=categories, keep=keep, text=text, class_weight=class_weight,
-    )  # fmt: skip
+    source, problem = train.read_problem(file, target, reading, **columns)
     summary.show_problem(file, source, problem, quiet=json)
 
     with terminal.progress("Tuning") as bar:
