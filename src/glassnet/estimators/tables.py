@@ -32,7 +32,7 @@ class Classifier(ClassifierMixin, Estimator):
         weight_decay: How strongly the weights are drawn towards zero.
         width: Units in each layer of the default recipe.
         depth: Layers in the default recipe.
-        members: How many networks to train. Those of a style that does not help are dropped, and the rest averaged.
+        members: The most networks to train. Those of a style that does not help are dropped, and the rest averaged.
         ignore: Columns to leave out, by name or by position from 0.
         categories: Columns to use as categories, though they hold numbers.
         keep: Columns to use, though they look like identifiers. A regressor's target keeps values that look mistyped.

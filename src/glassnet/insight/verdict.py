@@ -109,12 +109,12 @@ def judge(scored: Scored, source: str | None = None, notes: Sequence[Note] = ())
     elif scored.origin == "validation":
         found, badge = _score_here(scored), "validation rows"
         basis = (
-            f"Scored on {count:,} rows of the training table, each predicted by one network that did not "
-            "train on it. Those rows chose when to stop, so this is a rough guide: for a fair test, give new rows."
+            f"Scored on {count:,} rows of the training table, each predicted by one network before it "
+            "learned that row. Those rows chose when to stop, so this is a rough guide: for a fair test, give new rows."
         )
         if scored.labelled.times is not None:
             basis += " They lie among the training rows in time, so this shows only how well gaps are filled."
-        pictured = "These show the training table, each row predicted by one network that did not train on it."
+        pictured = "These show the training table, each row predicted by one network before it learned that row."
     else:
         pictured = "These show training rows, which flatter the model. For a fair view, make a report on new rows."
         if model.score:

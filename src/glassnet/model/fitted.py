@@ -87,8 +87,8 @@ class Model(Lasting):
     calibration: RangeCalibration | None = None
     """What gives a prediction its range: see `intervals`."""
     out_of_fold: np.ndarray | None = field(default=None, repr=False)
-    """Each training row's outputs from a network that held it out, or NaN. Not saved, and a little optimistic,
-    since those rows chose the epochs and the temperature."""
+    """Each training row's outputs from a network that had not yet learned it, or NaN. Not saved, and a little
+    optimistic, since those rows chose the epochs and the temperature."""
 
     @property
     def task(self) -> Task:

@@ -101,11 +101,14 @@ class _Bench:
         return _Subject(f"the loss ({loss.label}) ", None, arrays, value, claims, plan.rows, own)
 
     def whole(self) -> _Subject:
-        backward = self.plan.backward(to_input=False) + self.plan.gradients(self.gradients)
+        """Its gradients come by the fused steps that `fit` takes."""
+        plan = Plan(self.stack, self.plan.rows, True, True) if self.plan.training and self.stack.compiled else self.plan
+        forward = table(plan.forward() + plan.judge())
+        backward = plan.backward(to_input=False) + plan.gradients(self.gradients)
 
         def claims() -> dict[str, Array]:
-            self.loss()
-            self.run(backward)
+            run_once(plan, self.data, self.data.rows, forward)
+            plan.binder.callbacks.around(run_from_python, backward, plan.rows)
             return dict(self.gradients)
 
         return _Subject("the whole network: ", None, self.stack.parameters, self.loss, claims, self.plan.rows)
