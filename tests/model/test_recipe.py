@@ -22,7 +22,11 @@ def work(rows, inputs, classes):
 @given(power=st.floats(3.3, 6.5), inputs=st.integers(1, 100), classes=st.sampled_from([1, 2, 5, 30]))
 def test_the_work_for_each_row_is_bounded_and_falls_for_large_tables(power, inputs, classes):
     rows = round(10**power)
-    assert work(rows, inputs, classes) / rows < 2 * WORK_A_ROW * max(1, np.log2(classes)) ** 0.5
+    # A small table overruns its budget, since it gets further epochs to make up the fewest batches.
+    assert (
+        work(rows, inputs, classes) / rows
+        < (3 if rows < MANY_ROWS else 2) * WORK_A_ROW * max(1, np.log2(classes)) ** 0.5
+    )
     assert rows < MANY_ROWS or work(10 * rows, inputs, classes) <= 12 * work(rows, inputs, classes)
 
 

@@ -58,7 +58,7 @@ def test_training_takes_the_steps_of_its_numpy_source(widths, batch, activation,
 
 
 @pytest.mark.parametrize("optimizer", OPTIMIZERS, ids=repr)
-@pytest.mark.parametrize(("widths", "batch"), [([900, 800, 20, 70, 2], 3), ([9, 500, 900, 30], 12)])
+@pytest.mark.parametrize(("widths", "batch"), [([1500, 900, 40, 70, 2], 3), ([9, 500, 900, 30], 12)])
 def test_threads_that_share_out_the_units_give_the_same_bits(monkeypatch, widths, batch, optimizer):
     x, y = rows_of(5 * batch + 2, widths[0], widths[-1], False)
 
@@ -73,6 +73,19 @@ def test_threads_that_share_out_the_units_give_the_same_bits(monkeypatch, widths
         return training.history.train_loss, net.parameters.flat.tobytes()
 
     assert run(1) == run(2) == run(4)
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS, ids=repr)
+@pytest.mark.parametrize("sparse", [False, True])
+def test_threads_that_share_out_the_rows_give_the_same_bits(monkeypatch, sparse, optimizer):
+    x, y = rows_of(190, 61, 5, sparse)
+
+    def run(threads):
+        monkeypatch.setattr(Pacer, "next", lambda self, most: (threads, most))
+        net = gn.Network(layers_of([61, 45, 90, 5], gn.GELU, 0.2), gn.Huber())
+        return net.fit(x, y, optimizer, 2, 37).train_loss, net.parameters.flat.tobytes()
+
+    assert run(1) == run(2) == run(3)
 
 
 def test_skipping_zeros_changes_no_bit_of_a_prediction():

@@ -43,7 +43,7 @@ class Outgoing:
                 says_more = text.str.contains(_HAS_ZONE) | text.str.contains("^[0-9.]+$") & ~text.str.contains(
                     r"\..*\."
                 )
-            exact[values.name] = values.set(says_more.fill_null(False), None)
+            exact[values.name] = values.zip_with(~says_more.fill_null(False), values.clear(len(values)))
         return exact
 
 

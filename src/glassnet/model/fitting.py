@@ -58,11 +58,11 @@ def fit_in_two_steps(
 
     The copy keeps the first one's column handling and calibration, so the split must hold out only a few of the rows.
     """
-    first, known = _fit(problem.subset(split.train), settings, seed, None, n_jobs, part_of(progress, 0, 0.9), False)
+    first, data = _fit(problem.subset(split.train), settings, seed, None, n_jobs, part_of(progress, 0, 0.9), False)
     model = replace(copy.deepcopy(replace(first, out_of_fold=None)), rows=len(problem))
-    data = EncodedRows.joined([known, encode_rows(model, problem.subset(split.held_out))])
+    data = EncodedRows.joined([data, encode_rows(model, problem.subset(split.held_out))])
     data = data._replace(weights=None if (weights := row_weights(problem)) is None else weights[np.concatenate(split)])
-    new_rows = np.arange(len(known.y), len(data.y))
+    new_rows = np.arange(len(split.train), len(problem))
     top_up(model, data, [new_rows] * len(model.networks), n_jobs, part_of(progress, 0.9, 1))
     if isinstance(model.target, Amounts):
         truth = problem.truth[np.concatenate(split)]

@@ -42,6 +42,7 @@ class ByUnits:
         self._plans, self._updater, self._shards = [plan], updater, shards
         self._dense = [node for node in plan.active() if type(node.layer) is Dense]
         self._parts = {node.name: [plan.sheet(node.outputs) for _ in range(shards)] for node in self._dense}
+        self._subtotals = {node.name: [plan.sheet(node.outputs) for _ in range(shards // 2)] for node in self._dense}
         self._works: dict[int, list[Work]] = {}
 
     def team(self, most: int) -> int:
@@ -64,9 +65,8 @@ class ByUnits:
         own, meet = range(thread * size, (thread + 1) * size), [[MEET]] if threads > 1 else []
         steps = list[Step]()
         for node in plan.active():
-            steps += (
-                self._pass(plan, node, "forward", own) if node.name in plan.bends else self._sums(plan, node, own, meet)
-            )
+            is_dense = node.name in self._parts
+            steps += self._sums(plan, node, own, meet) if is_dense else self._pass(plan, node, "forward", own)
         steps += plan.judge()
         for node in reversed(plan.active()):
             if node.name in self._parts and node is not self._dense[-1]:
@@ -97,10 +97,13 @@ class ByUnits:
                 steps += plan.built_in(node, "forward", views)
         if not meet:
             return steps + _added(plan, parts, y)
-        steps += _added(plan, parts[own.start : own.stop], parts[own.start]) + meet
+        if len(own) > 1:
+            subtotals = self._subtotals[node.name][: len(parts) // len(own)]
+            steps += _added(plan, parts[own.start : own.stop], subtotals[own.start // len(own)])
+            parts = subtotals
         top, end = (0, node.outputs) if node is self._dense[-1] else self._units(node.outputs, own)
-        theirs = [part.columns(top, end) for part in parts[:: len(own)]] if top < end else []
-        return steps + (_added(plan, theirs, y.columns(top, end)) if theirs else [])
+        theirs = [part.columns(top, end) for part in parts] if top < end else []
+        return steps + meet + (_added(plan, theirs, y.columns(top, end)) if theirs else [])
 
     def _exchange(self, node: Node, thread: int, threads: int) -> list[Step]:
         """Copy the other threads' columns of a Dense layer's `dy`."""

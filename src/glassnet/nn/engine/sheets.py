@@ -27,6 +27,7 @@ class Scratch:
         self, stack: Stack, rows: int, training: bool, hurried: bool, shared: Mapping[str, Views] | None = None
     ) -> None:
         self.stack, self.rows, self.training, self.hurried, dtype = stack, rows, training, hurried, stack.dtype
+        self._goes_back = training or not hurried
         self.nodes = {node.name: node for node in every(stack.nodes)}
         self.settings = shared or {name: settings(node.layer) for name, node in self.nodes.items()}
         self.idle = {name for name, node in self.nodes.items() if node.layer.noisy and not training}
@@ -58,7 +59,7 @@ class Scratch:
             self.sheets[node.name], x = {"x": x, "y": y}, y
         for node in reversed(nodes):
             sheets = self.sheets[node.name]
-            unused = node.name in self.idle | multiplied or (self.hurried and not self.training)
+            unused = node.name in self.idle | multiplied or not self._goes_back
             dx = dy if unused else self.sheet(node.inputs)
             if node.inner:
                 sheets["branch"], sheets["through_branch"] = self._lay_out(node.inner, sheets["x"], dy)
@@ -90,7 +91,7 @@ class Scratch:
         arrays = stack.arrays_of(name) | stack.fixed_for_kernels.of_layer(name)
         views = {**self.settings[name], **sheets} | {key: View(array) for key, array in arrays.items()}
         if read < node.inputs:
-            widths = {"x": read, "y": written} | ({} if self.hurried > self.training else {"dx": read, "dy": written})
+            widths = {"x": read, "y": written} | ({"dx": read, "dy": written} if self._goes_back else {})
             views |= {key: sheets[key].columns(0, width) for key, width in widths.items()}
         if (noisy := self.bends.get(name, [node])[-1]).layer.noisy:
             offset = [*self.nodes].index(noisy.name) * _NOISE_SPACING % 2**32

@@ -74,7 +74,8 @@ class Updater:
             job = Stretch([piece], start, stop, self.rate_factors.get(name, 1.0))
             # The gap up to the next cache line holds zeros, which a built-in optimiser leaves as they are.
             follows = jobs and whole_lines(jobs[-1].stop, self._parameters.flat.dtype) == start
-            if follows and jobs[-1].rate_factor == job.rate_factor and stop - jobs[-1].start <= most:
+            alike = follows and jobs[-1].rate_factor == job.rate_factor
+            if alike and stop - jobs[-1].start <= most and not (self._fuses(piece) or self._fuses(jobs[-1].pieces[0])):
                 job = job._replace(pieces=[*jobs[-1].pieces, piece], start=jobs.pop().start)
             jobs.append(job)
         return jobs
@@ -85,7 +86,7 @@ class Updater:
         scratch = zeros(max((job.stop - job.start for job in alone), default=0), plan.stack.dtype)
         steps = []
         for job in jobs:
-            if len(job.pieces) == 1 and self._fuses(job.pieces[0]):
+            if self._fuses(job.pieces[0]):
                 steps += self._fused(plan, job)
             elif len(job.pieces) == 1 and self._finds_gradients:
                 steps += self._in_turn(plan, job, scratch[: job.stop - job.start])
