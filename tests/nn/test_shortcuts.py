@@ -13,7 +13,7 @@ from glassnet.nn.component import built_in
 from glassnet.nn.engine.by_units import ByUnits
 from glassnet.nn.engine.pacing import Pacer
 
-OPTIMIZERS = [gn.SGD(0.05), gn.SGD(0.05, 0.9, weight_decay=0.1), gn.Adam(0.01, epsilon=0.01)]
+OPTIMIZERS = [gn.SGD(0.05), gn.SGD(0.01, 0.9, weight_decay=0.1), gn.Adam(0.01, epsilon=0.01)]
 WIDTHS = st.integers(1, 70) | st.sampled_from([128, 257, 300, 530])
 
 

@@ -53,7 +53,7 @@ def pretend(monkeypatch, loss):
 def test_a_search_mends_settings_that_learn_too_slowly(monkeypatch):
     choose = Recipe.choose
     monkeypatch.setattr(
-        Recipe, "choose", lambda asked, *target, **table: choose(asked.over(Settings(rate=0.0002)), *target, **table)
+        Recipe, "choose", lambda asked, *target, **table: choose(asked.over(Settings(rate=0.001)), *target, **table)
     )
     slow = gn.Regressor(**QUICK | {"epochs": 10}, depth=2, activation="relu", batch_size=8)
     found = gn.Search(slow, trials=10).fit(*waves())
