@@ -1,6 +1,6 @@
 """Times glassnet beside its fastest peer through every interface, and prints the ratios, worst first.
 
-python -m benchmarks                      everything (about twenty-five minutes)
+python -m benchmarks                      everything (about half an hour)
 python -m benchmarks standard --cores 1   some parts, on one core
 python -m benchmarks random --avx2        with glassnet and the peers all held to AVX2
 """
@@ -48,9 +48,11 @@ def main() -> None:
         for part in (part for part in parts if part != "growth"):
             results = in_new_process(measure, part, Path(folder), options.shapes, options.seed)
             print(f"{part}: geometric mean {geometric_mean(result.ratio for result in results):.2f}x", flush=True)
+            show(results)
             everything += results
-        print("\nTimes faster than the fastest peer, worst first")
-        show(everything)
+        if len(set(parts) - {"growth"}) > 1:
+            print("\nThe worst of all parts")
+            show(sorted(everything, key=lambda result: result.ratio)[:10])
         if "growth" in parts:
             commands.growth(Path(folder))
 
