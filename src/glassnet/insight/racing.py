@@ -18,9 +18,9 @@ from glassnet.insight.explanation import owners, share_out
 from glassnet.insight.reference import reference_rows, reference_turns
 from glassnet.model.fitted import Model
 
-_FIRST_WALKS = 16
-_WALKS_TO_BE_SHOWN = 32
-_MOST_WALKS = 512
+_FIRST_WALKS = 12
+_WALKS_TO_BE_SHOWN = 24
+_MOST_WALKS = 384
 _FEWEST_SHOWN = 3  # So that asking for one, two or three reasons gives the same first one.
 _DOUBT = 0.7  # Two pushes are too close to call if they overlap within this many standard errors each.
 _MOST_PROBES, _FEWEST_PROBES, _PROBE_CELLS = 32, 4, 640

@@ -23,7 +23,7 @@ _SLOW_BATCHES_A_SECOND = 4
 _MEDIUM_EPOCHS_A_SECOND = 30
 _ASIDE_SECONDS = 0.5
 _ASIDE_SHARE = 0.05  # The most of the thread's time that findings and probes may take from training.
-_FRAME_SHARE = 0.35
+_FRAME_SHARE = 0.45
 
 _log = logging.getLogger(__name__)
 Answer = TypeVar("Answer")
