@@ -47,6 +47,7 @@ def test_all_comes_back_after_a_reload_or_going_back(page):
     train_to(page, 30)
     choose(page, speed="slow")
     before = results(page)
+    page.wait_for_function("location.hash.includes('speed=slow')")
     page.reload()
     settle(page)
     assert results(page) == before
