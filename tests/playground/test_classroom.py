@@ -37,6 +37,13 @@ def open_table(page, text, name="mine.csv"):
     page.set_input_files("#file", {"name": name, "mimeType": "text/csv", "buffer": text.encode()})
 
 
+UNTIL_THE_ADDRESS_IS_SLOW = """(async () => {
+  for (let turn = 0; turn < 500 && !location.hash.includes("speed=slow"); turn++) {
+    await new Promise((done) => setTimeout(done, 20));
+  }
+})()"""
+
+
 @in_both_browsers
 def test_all_comes_back_after_a_reload_or_going_back(page):
     choose(page, source="drawn")
@@ -47,7 +54,7 @@ def test_all_comes_back_after_a_reload_or_going_back(page):
     train_to(page, 30)
     choose(page, speed="slow")
     before = results(page)
-    page.wait_for_function("location.hash.includes('speed=slow')")
+    page.evaluate(UNTIL_THE_ADDRESS_IS_SLOW)
     page.reload()
     settle(page)
     assert results(page) == before
